@@ -1,0 +1,36 @@
+"""The `qortex` command. It parses arguments and prints; the work is done by the other packages."""
+
+import click
+
+from qortex.cli.framework import Group
+
+
+@click.group(
+    "qortex",
+    cls=Group,
+    lazy={
+        "interop": "interop:interop",
+        "emissions": "interop:emissions",
+        "conformance": "conformance:conformance",
+        "rules": "graph:rules",
+        "ingest": "graph:ingest",
+        "project": "graph:project",
+        "buildlog": "buildlog:buildlog",
+    },
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="""
+    qortex --root demo interop publish seed.yaml
+    qortex --root demo interop consume
+    eval "$(_QORTEX_COMPLETE=bash_source qortex)"    # completion; also zsh_source, fish_source
+    """,
+)
+@click.version_option(package_name="qortex-interop", prog_name="qortex-interop")
+def qortex() -> None:
+    """Exchange rules and mistakes between a knowledge graph and coding-agent tools.
+
+    Exits with 0 for success, 1 for invalid input or a failed check, and 2 for wrong usage.
+    """
+
+
+def main() -> None:
+    qortex(prog_name="qortex")

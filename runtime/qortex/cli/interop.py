@@ -1,0 +1,27 @@
+"""`qortex interop` and `qortex emissions`."""
+
+import click
+
+from qortex.cli.framework import Group
+
+_SPOOL_VERBS = ("status", "pending", "signals", "publish", "consume", "retry")
+
+
+@click.group(
+    cls=Group,
+    lazy={
+        "init": "setup:init",
+        "config": "setup:config",
+        **dict.fromkeys(_SPOOL_VERBS, "spool:SEED_COMMANDS"),
+        "validate": "contracts:validate",
+        "schema": "contracts:schema",
+        "compat": "contracts:compat",
+    },
+)
+def interop() -> None:
+    """Publish, consume and validate seeds, and export the contracts."""
+
+
+@click.group(cls=Group, lazy=dict.fromkeys(_SPOOL_VERBS, "spool:EMISSION_COMMANDS"))
+def emissions() -> None:
+    """Publish and consume what the tools send back."""

@@ -1,0 +1,83 @@
+"""The output of `signals`."""
+
+import sys
+from collections.abc import Iterable
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from qortex.cli.output import say, warn
+from qortex.interop import following, signal_log
+from qortex.interop.contract import get_contract
+from qortex.interop.handlers import LineWriter, json_line
+from qortex.interop.interrupts import Interrupts
+from qortex.interop.signal_log import Filter, Signal
+from qortex.interop.spool import Spool
+from qortex.interop.text import printable, shorten
+from qortex.interop.wording import suggest
+
+_DEFAULT_LIMIT = 10
+
+
+def iso_time(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError(f"{text!r} is not a time such as 2026-02-05T12:00:00Z") from None
+
+
+def show_signals(
+    spool: Spool,
+    since: datetime | None,
+    types: tuple[str, ...],
+    *,
+    limit: int | None,
+    follow: bool,
+    cursor: Path | None,
+    as_json: bool,
+) -> None:
+    if cursor and follow and limit is not None:
+        raise click.UsageError("--limit does not go with --cursor and --follow together")
+    _warn_of_typos(spool, types)
+    chosen, follower = Filter(since, types), following.Follower(spool.log)
+
+    def line(event: Signal) -> str:
+        return json_line(event).decode().rstrip() if as_json else _describe(event)
+
+    if not cursor:
+        past: Iterable[Signal]
+        if since and limit is None:
+            past = () if follow else signal_log.read(spool.log, chosen)
+        else:
+            end = follower.skip_to_end() if follow else None
+            count = _DEFAULT_LIMIT if limit is None else limit
+            past = signal_log.read_last(spool.log, count, chosen, end)
+        for event in past:
+            say(line(event))
+        sys.stdout.flush()
+    if cursor or follow:
+        output = LineWriter(sys.stdout.fileno(), confirm=bool(cursor))
+        events = following.follow(follower, chosen, cursor_file=cursor, wait=follow)
+        with Interrupts() as interrupts, closing(events), interrupts.allowed():
+            for number, event in enumerate(events):
+                if cursor and number == limit:
+                    break
+                output.write(f"{line(event)}\n".encode())
+
+
+def _warn_of_typos(spool: Spool, types: tuple[str, ...]) -> None:
+    contract = get_contract(spool.signal_contract)
+    known = contract.member(contract.schema, "event")["enum"]
+    for name in types:
+        if name not in known:
+            warn(f"note: the contract has no event {name!r}; {suggest(name, known)}")
+
+
+def _describe(event: Signal) -> str:
+    subject = str(event.get("path") or event.get("persona") or "").rpartition("/")[2]
+    cause = shorten(" ".join(str(event.get("error", "")).split()), 160)
+    return printable(
+        f"{event.get('ts', '')!s:32}  {event['event']:19}  {subject}  {cause}".rstrip()
+    )

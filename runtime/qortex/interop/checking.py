@@ -1,0 +1,115 @@
+"""Validates whatever a user points at: documents, signal logs, folders of them, or a stream."""
+
+import codecs
+import io
+import os
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from qortex.interop import limits
+from qortex.interop.contract import Contract, all_contracts, get_contract
+from qortex.interop.detection import contract_by_content, contract_by_name
+from qortex.interop.documents import decode_text, parse_document, read_limited
+from qortex.interop.errors import InvalidDocument, Problem
+from qortex.interop.json_reader import read_json
+from qortex.interop.names import is_artifact
+
+_LOG_EXTENSION = ".jsonl"
+
+
+class Verdict(Struct):
+    """`contract` is None where the file was refused, or is a log with no lines."""
+
+    source: str
+    contract: str | None
+    problems: list[Problem]
+
+
+def files_under(folder: str) -> Iterator[str]:
+    """The documents and logs in a folder tree. Dot-files and all but regular files are skipped."""
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if entry.name.startswith("."):
+            continue
+        if entry.is_dir(follow_symlinks=False):
+            yield from files_under(entry.path)
+        elif entry.is_file(follow_symlinks=False) and (
+            is_artifact(entry.name) or _is_log(entry.name)
+        ):
+            yield entry.path
+
+
+def check_file(path: str, contract: str | None = None) -> Verdict:
+    try:
+        with open(path, "rb") as file:
+            if _is_log(path):
+                return _check_lines(file, path, contract)
+            return _check_document(read_limited(file), path, contract)
+    except OSError as error:
+        return Verdict(path, None, [Problem("unreadable", error.strerror or str(error))])
+
+
+def check_stream(stream: BinaryIO, source: str, contract: str | None = None) -> Verdict:
+    """Check one document, or JSON lines if the first line is a whole object."""
+    raw = read_limited(stream)
+    first = raw.removeprefix(codecs.BOM_UTF8).partition(b"\n")[0]
+    try:
+        is_lines = len(raw) <= limits.MAX_DOCUMENT_BYTES and type(_read_line(first)) is dict
+    except InvalidDocument:
+        is_lines = False
+    if is_lines:
+        return _check_lines(io.BytesIO(raw), source, contract)
+    return _check_document(raw, source, contract)
+
+
+def _is_log(name: str) -> bool:
+    return name.lower().endswith(_LOG_EXTENSION)
+
+
+def _check_document(raw: bytes, source: str, contract: str | None) -> Verdict:
+    try:
+        document = parse_document(raw, source, *filter(None, [contract]))
+    except InvalidDocument as error:
+        return Verdict(source, None, error.problems)
+    return Verdict(source, document.contract.name, [])
+
+
+def _check_lines(file: BinaryIO, source: str, name: str | None) -> Verdict:
+    fixed = get_contract(name) if name else contract_by_name(os.path.basename(source))
+    kept: dict[str, None] = {}
+    problems: list[Problem] = []
+    for number, line in enumerate(_lines(file), 1):
+        if len(problems) > limits.MAX_PROBLEMS:
+            return Verdict(source, None, [*problems[: limits.MAX_PROBLEMS], limits.MORE])
+        if line.strip():
+            try:
+                kept[_check_line(line, fixed).name] = None
+            except InvalidDocument as error:
+                problems += [replace(problem, line=number) for problem in error.problems]
+    return Verdict(source, None if problems else ", ".join(kept) or None, problems)
+
+
+def _lines(file: BinaryIO) -> Iterator[bytes]:
+    while line := file.readline(limits.MAX_LINE_BYTES + 1):
+        yield line.removeprefix(codecs.BOM_UTF8).removesuffix(b"\n")
+        while line and not line.endswith(b"\n"):
+            line = file.readline(limits.MAX_LINE_BYTES)
+
+
+def _read_line(line: bytes) -> Any:
+    if len(line) > limits.MAX_LINE_BYTES:
+        raise InvalidDocument([limits.LINE_TOO_LARGE])
+    return read_json(decode_text(line))
+
+
+def _check_line(line: bytes, contract: Contract | None) -> Contract:
+    from qortex.interop.signal_log import from_buildlog
+
+    data = _read_line(line)
+    data = from_buildlog(data) if type(data) is dict else data
+    contract = contract or contract_by_content(data, all_contracts().values())
+    if not contract.accepts(data):
+        raise InvalidDocument(contract.explain(data, []))
+    return contract

@@ -1,0 +1,165 @@
+"""From bytes to a valid document, or to every problem with its line and column."""
+
+import codecs
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, BinaryIO, Generic, TypeVar
+
+from msgspec.structs import replace
+
+from qortex.interop import limits
+from qortex.interop.contract import Contract, Schema, all_contracts, get_contract
+from qortex.interop.detection import contract_by_content, contract_by_name
+from qortex.interop.errors import InvalidDocument, Problem
+from qortex.interop.json_reader import read_json
+from qortex.interop.yaml_screen import read_quickly
+
+StrPath = str | os.PathLike[str]
+T = TypeVar("T")
+
+_FIRST_READ = 2**16
+
+
+class Document(Generic[T]):
+    """A document that keeps its contract."""
+
+    def __init__(self, name: str, contract: Contract, data: dict[str, Any]) -> None:
+        self.name = name
+        """The name of its file, without the folder."""
+        self.contract = contract
+        self.data = data
+        """The whole mapping, unknown fields included."""
+
+    @cached_property
+    def document(self) -> T:
+        """The fields that the contract knows, as its generated type."""
+        typed: T = self.contract.typed(self.data)
+        return typed
+
+    def __repr__(self) -> str:
+        return f"<{self.contract.name} {self.name!r}>"
+
+
+def load_document(path: StrPath, *contracts: str) -> Document[Any]:
+    """Read and validate a file. Raises `InvalidDocument`.
+
+    Given one contract name, the file must keep that contract. Given several or none, the file's
+    name or content chooses among those, or among all.
+    """
+    with open(path, "rb") as file:
+        return parse_document(read_limited(file), os.fspath(path), *contracts)
+
+
+def read_limited(file: BinaryIO) -> bytes:
+    """The content of `file`, cut to one byte over the limit on a document."""
+    # A read allocates all that it asks for, so small files get a small one.
+    raw = file.read(_FIRST_READ)
+    return (
+        raw + file.read(limits.MAX_DOCUMENT_BYTES + 1 - len(raw))
+        if len(raw) == _FIRST_READ
+        else raw
+    )
+
+
+def parse_document(raw: bytes, source: str, *contracts: str) -> Document[Any]:
+    """As `load_document`, for the bytes of the file `source`: JSON if so named, else YAML."""
+    name = source.rpartition(os.sep)[2]
+    try:
+        contract, data = _parse(raw, name, _candidates(name, contracts))
+    except InvalidDocument as error:
+        raise InvalidDocument(error.problems, source) from None
+    return Document(name, contract, data)
+
+
+def _candidates(name: str, contracts: Sequence[str]) -> list[Contract]:
+    candidates = [*map(get_contract, contracts)] or [*all_contracts().values()]
+    if len(candidates) > 1 and (named := contract_by_name(name)) and named in candidates:
+        return [named]
+    return candidates
+
+
+def _parse(raw: bytes, name: str, candidates: list[Contract]) -> tuple[Contract, Any]:
+    def choose(data: Any) -> Contract:
+        return candidates[0] if len(candidates) == 1 else contract_by_content(data, candidates)
+
+    if len(raw) > limits.MAX_DOCUMENT_BYTES:
+        raise InvalidDocument([limits.TOO_LARGE])
+    is_json = name.lower().endswith((".json", ".jsonl"))
+    raw = raw.removeprefix(codecs.BOM_UTF8)
+    if not is_json and not raw.endswith(b"\n"):
+        raw += b"\n"  # A block scalar at the end reads the same with and without it.
+    text = decode_text(raw)
+
+    data = _read_json(text) if is_json else read_quickly(raw, text)
+    if is_json or data is not None:
+        contract = choose(data)
+        if contract.accepts(data):
+            return contract, data
+        problems = contract.explain(data, [])
+        # A wrong type in YAML may be text that looks like a number, which only yaml_reader sees.
+        if is_json or all(problem.code != "type" for problem in problems):
+            raise InvalidDocument(_with_positions(problems, text))
+
+    # PyYAML takes longer to import than most files take to read.
+    from qortex.interop.yaml_reader import read_yaml
+
+    del data
+    data = read_yaml(text)
+    contract = choose(data)
+    if data is None and contract.accepts({}):
+        return contract, {}
+    data = _settle(contract, contract.schema, data)
+    if not contract.accepts(data):
+        raise InvalidDocument(_with_positions(contract.explain(data, []), text))
+    return contract, data
+
+
+def decode_text(raw: bytes) -> str:
+    try:
+        return raw.decode()
+    except UnicodeDecodeError as error:
+        message = f"byte 0x{raw[error.start]:02x} is not UTF-8; save the file as UTF-8"
+        line = raw.count(b"\n", 0, error.start) + 1
+        column = len(raw[raw.rfind(b"\n", 0, error.start) + 1 : error.start].decode()) + 1
+        raise InvalidDocument([Problem("encoding", message, (), line, column)]) from None
+
+
+def _read_json(text: str) -> Any:
+    try:
+        return read_json(text)
+    except InvalidDocument as error:
+        if not error.problems[0].location:
+            raise
+        raise InvalidDocument(_with_positions(error.problems, text)) from None
+
+
+def _settle(contract: Contract, node: Schema, value: Any) -> Any:
+    """A copy without shared values, where the contract has decided each `TextOrNumber`."""
+    if type(value) is dict:
+        return {k: _settle(contract, contract.member(node, k), v) for k, v in value.items()}
+    if type(value) is list:
+        items = contract.member(node, 0)
+        return [_settle(contract, items, item) for item in value]
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return value.text if "string" in node.get("type", ()) else value.number
+
+
+def _with_positions(problems: list[Problem], text: str) -> list[Problem]:
+    """Each problem at its value, or at the nearest value around it that the file spells out."""
+    from qortex.interop.yaml_reader import find_positions
+
+    def around(problem: Problem) -> list[tuple[str | int, ...]]:
+        depth = len(problem.location) - (problem.code == "required")
+        return [problem.location[:length] for length in range(depth, -1, -1)]
+
+    positions = find_positions(text, {place for problem in problems for place in around(problem)})
+
+    def placed(problem: Problem) -> Problem:
+        for place in around(problem):
+            if place in positions and problem.code != "more":
+                return replace(problem, line=positions[place][0], column=positions[place][1])
+        return problem
+
+    return [*map(placed, problems)]

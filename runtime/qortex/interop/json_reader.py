@@ -1,0 +1,77 @@
+"""Reads JSON with msgspec, and adds the checks that msgspec leaves out."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from qortex.interop import limits
+from qortex.interop.errors import InvalidDocument, Location, Problem, refusal
+
+_decode = msgspec.json.Decoder().decode
+_encode = msgspec.json.Encoder().encode
+
+
+def read_json(text: str) -> Any:
+    if len(text) > limits.MAX_NODES and _has_too_many_nodes(text):
+        raise InvalidDocument([limits.TOO_MANY_NODES])
+    try:
+        data = _decode(text)
+    except RecursionError:
+        raise InvalidDocument([limits.TOO_DEEP]) from None
+    except msgspec.DecodeError as error:
+        raise InvalidDocument([_decode_problem(error, text)]) from None
+    if limits.is_too_deep(data):
+        raise InvalidDocument([limits.TOO_DEEP])
+    # msgspec keeps the last of two equal keys, and the member that it drops takes a colon along.
+    # Only an escaped colon could make up for that.
+    if text.count(":") != _encode(data).count(b":") or ("\\" in text and "\\u003" in text):
+        _refuse_duplicates(text)
+    return data
+
+
+def _has_too_many_nodes(text: str) -> bool:
+    def nodes(structure: str) -> int:
+        return 1 + sum(map(structure.count, ",:[{"))
+
+    if nodes(text) <= limits.MAX_NODES:
+        return False
+    unescaped = text.replace("\\\\", "").replace('\\"', "")
+    if unescaped.count('"') > 2 * limits.MAX_NODES:
+        return True
+    outside = "s".join(unescaped.split('"')[::2]).translate(dict.fromkeys(b" \t\r\n"))
+    return nodes(outside) - outside.count("[]") - outside.count("{}") > limits.MAX_NODES
+
+
+def _decode_problem(error: msgspec.DecodeError, text: str) -> Problem:
+    from qortex.interop.yaml_reader import position_at
+
+    if isinstance(error, msgspec.ValidationError):
+        return Problem("not-finite", "holds a number too large for a 64-bit float")
+    if not text.strip():
+        return Problem("syntax", "the file is empty")
+    reason, offset = "it ends too early; the file may have been cut short", len(text)
+    if found := re.fullmatch(r"JSON is malformed: (.*) \(byte ([0-9]+)\)", str(error)):
+        reason, offset = found[1], len(text.encode()[: int(found[2])].decode(errors="ignore"))
+    return Problem("syntax", f"not JSON: {reason}", (), *position_at(text, offset))
+
+
+def _refuse_duplicates(text: str) -> None:
+    import json
+
+    def visit(value: Any, location: Location) -> None:
+        seen = set()
+        for key, item in value if type(value) is tuple else enumerate(value):
+            if key in seen:
+                message = f"the key {key!r:.80} appears twice; keep one"
+                raise refusal("duplicate-key", message, (*location, key))
+            seen.add(key)
+            if type(item) in (tuple, list):
+                visit(item, (*location, key))
+
+    try:
+        members = json.loads(text, object_pairs_hook=tuple)
+        if type(members) in (tuple, list):
+            visit(members, ())
+    except RecursionError:
+        raise InvalidDocument([limits.TOO_DEEP]) from None

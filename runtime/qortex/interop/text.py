@@ -1,0 +1,44 @@
+"""Makes other people's text safe for a prompt or a terminal."""
+
+import re
+
+_CONTROLS = r"\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff"
+_BIDI_OVERRIDES = r"\u202a-\u202e\u2066-\u2069"
+_TAGS = r"\U000e0000-\U000e007f"
+_HIDDEN = f"{_CONTROLS}{_BIDI_OVERRIDES}{_TAGS}"
+
+# The flags of England, Scotland and Wales are the only standard emoji made of tag characters.
+_FLAGS = "|".join(
+    "\U0001f3f4" + "".join(chr(0xE0000 + ord(letter)) for letter in region) + "\U000e007f"
+    for region in ("gbeng", "gbsct", "gbwls")
+)
+
+
+def sanitize_rule_text(text: str) -> str:
+    """Remove control, bidirectional-override and invisible tag characters.
+
+    Tabs, line breaks, and the joiners and marks that scripts and emoji need are kept. This does
+    nothing against a harmful instruction in plain words.
+    """
+    if text.isprintable():
+        return text
+    return re.sub(f"({_FLAGS})|[{_HIDDEN}]", r"\1", re.sub(r"\r\n?|[\x0b\x0c\x85]", "\n", text))
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with anything that a terminal would act on written as an escape."""
+    if text.isprintable():
+        return text
+    return re.sub(rf"[{_HIDDEN}\t\n\u2028\u2029]", lambda found: ascii(found[0])[1:-1], text)
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.replace("\r\n", "\n").expandtabs().split("\n")))
+
+
+def shorten(text: str, length: int) -> str:
+    """At most `length` characters, from both ends: a traceback has its cause at the bottom."""
+    if len(text) <= length:
+        return text
+    half = (length - 5) // 2
+    return f"{text[:half]} ... {text[-half:]}"

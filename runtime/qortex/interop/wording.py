@@ -1,0 +1,99 @@
+"""Words a validator's error: what is wrong, and how to mend it."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from jsonschema_rs import ValidationError
+
+from qortex.interop.errors import Location, Problem
+from qortex.interop.text import shorten
+
+_TYPES = {
+    "string": "text",
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false",
+    "array": "a list",
+    "object": "a mapping",
+    "null": "null",
+}
+
+
+def explain(error: ValidationError, node: dict[str, Any], location: Location) -> Iterator[Problem]:
+    """The problems in `error`, which the schema `node` raised on the value at `location`."""
+    code, detail = str(error.schema_path[-1]), error.kind.as_dict()
+    value: Any = error.instance
+    location = (*location, *error.instance_path)
+    fields = node.get("properties", {})
+    if code == "required":
+        name = detail["property"]
+        typo = closest(name, [key for key in value if key not in fields][:100])
+        hint = f"; is {_show(typo)} meant to be {_show(name)}?" if typo else ""
+        yield Problem(code, f"this required field is missing{hint}", (*location, name))
+    elif "unexpected" in detail:
+        for name in detail["unexpected"]:
+            yield Problem(code, f"unknown key; {suggest(name, fields)}", (*location, name))
+    elif len(error.schema_path) == 1 and (message := _message(code, node, value)):
+        yield Problem(code, message, location)
+    else:
+        yield Problem(code, shorten(error.message, 200), location)
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    guess = closest(name, known := list(known))
+    return f"did you mean {guess}?" if guess else f"choose from {', '.join(known)}"
+
+
+def closest(name: str, candidates: Iterable[str]) -> str | None:
+    from difflib import get_close_matches
+
+    folded = {candidate[:100].casefold(): candidate for candidate in candidates}
+    matches = get_close_matches(name[:100].casefold(), folded, n=1, cutoff=0.75)
+    return folded[matches[0]] if matches else None
+
+
+def _message(code: str, node: dict[str, Any], value: Any) -> str | None:
+    bound = node[code]
+    match code:
+        case "type":
+            return _wrong_type([bound] if isinstance(bound, str) else bound, value)
+        case "enum":
+            return f"{_show(value)} is not one of {', '.join(map(str, bound))}"
+        case "minimum":
+            return f"{_show(value)} is below the minimum of {bound}"
+        case "maximum":
+            return f"{_show(value)} is above the maximum of {bound}"
+        case "minLength" | "minItems" if not value:
+            return "must not be empty"
+        case "pattern" | "not":
+            described = node.get("description", "").removesuffix(".")
+            described = described[:1].lower() + described[1:]
+            if bound == {}:
+                return f"not allowed here: {described}"
+            return f"expected {described}, found {_show(value)}"
+    return None
+
+
+def _wrong_type(types: list[str], value: Any) -> str:
+    hint = ""
+    if value is None:
+        found = "no value"
+    elif isinstance(value, list | dict):
+        found = _TYPES["array" if isinstance(value, list) else "object"]
+        if "string" in types and isinstance(value, dict):
+            hint = "; text that holds ': ' needs quotes"
+    elif isinstance(value, str):
+        found = f"the text {_show(value)}"
+        if "array" in types:
+            hint = "; write a list as [one, two]"
+        elif {"number", "integer"} & set(types):
+            hint = "; write a plain number, such as 1 or 0.5, without quotes"
+    else:
+        found = _show(value) if isinstance(value, bool) else f"the number {_show(value)}"
+        hint = "; put it in quotes" if "string" in types else ""
+    return f"expected {' or '.join(_TYPES[name] for name in types)}, found {found}{hint}"
+
+
+def _show(value: Any) -> str:
+    return shorten(json.dumps(value, ensure_ascii=False), 60)

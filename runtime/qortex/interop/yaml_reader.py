@@ -1,0 +1,250 @@
+"""Reads YAML as PROTOCOL.md defines it, from libyaml's events, keeping count of every limit."""
+
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import yaml
+from msgspec import Struct
+from msgspec.structs import replace
+
+from qortex.interop import limits
+from qortex.interop.errors import InvalidDocument, Location, Problem, refusal
+from qortex.interop.yaml_scalars import CORE_TAG, plain_value, tagged_value, unsupported_tag
+
+Position = tuple[int, int]
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+# libyaml follows YAML 1.1, where these characters break a line or are refused, as are the
+# surrogate escapes of JSON. They pass through it spelt as a mask and a number.
+_MASK = "\U0010fffd"
+_AWKWARD = re.compile(rf"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff{_MASK}]")
+_AWKWARD_ESCAPE = re.compile(r"\\\\|\\(u[dD][89a-fA-F][0-9a-fA-F]{2}|U0010[fF]{3}[dD])")
+_MASKED = re.compile(f"{_MASK}([uU]?)([0-9a-fA-F]+);")
+
+
+class _Value(NamedTuple):
+    """A finished node, and what a copy of it adds to the document."""
+
+    data: Any
+    nodes: int
+    characters: int
+    height: int
+
+
+class _Open(Struct):
+    """A mapping or sequence whose end has not come yet."""
+
+    data: Any
+    anchor: str | None
+    nodes_before: int
+    characters_before: int
+    height: int = 1
+    key: str | None = None
+    merging: bool = False
+    merged: list[dict[str, Any]] | None = None
+
+
+def read_yaml(text: str) -> Any:
+    """The one document in `text`. It may hold shared values and `TextOrNumber`s."""
+    return _Reader(text).read()
+
+
+def find_positions(text: str, locations: Collection[Location]) -> dict[Location, Position]:
+    """The line and column of each location that is written out in `text`, as far as it reads."""
+    reader = _Reader(text, locations)
+    with suppress(InvalidDocument):
+        reader.read()
+    return reader.positions
+
+
+class _Reader:
+    def __init__(self, text: str, wanted: Collection[Location] = ()) -> None:
+        self.text = text
+        self.wanted = wanted
+        self.positions: dict[Location, Position] = {}
+        self.stack: list[_Open] = []
+        self.anchors: dict[str, _Value] = {}
+        self.nodes = self.characters = self.documents = 0
+        self.root: Any = None
+
+    def read(self) -> Any:
+        _refuse_controls(self.text)
+        masked = _mask(self.text)
+        next_event: Any = yaml.CSafeLoader(masked).get_event
+        is_masked = _MASK in masked
+        event: Any = None
+        try:
+            while (event := next_event()) is not None:
+                if self.wanted and self._note_position(event):
+                    break
+                kind: type = type(event)
+                if kind is yaml.ScalarEvent:
+                    self._scalar(event, _unmask(event) if is_masked else event.value)
+                elif kind is yaml.MappingStartEvent:
+                    self._open(event, {}, "map")
+                elif kind is yaml.SequenceStartEvent:
+                    self._open(event, [], "seq")
+                elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+                    self._close()
+                elif kind is yaml.AliasEvent:
+                    self._alias(event.anchor)
+                elif kind is yaml.DocumentStartEvent:
+                    self._document()
+        except yaml.MarkedYAMLError as error:
+            raise InvalidDocument([_syntax_problem(error, masked)]) from None
+        except InvalidDocument as error:
+            [problem] = error.problems
+            line, column = _position(event.start_mark)
+            # A limit is broken by the document as a whole.
+            location = () if problem.code.startswith("too-") else self._location()
+            placed = replace(problem, location=location, line=line, column=column)
+            raise InvalidDocument([placed]) from None
+        return self.root
+
+    def _document(self) -> None:
+        self.documents += 1
+        if self.documents > 1:
+            raise refusal(
+                "multiple-documents", "a second document starts here; use a file for each"
+            )
+
+    def _scalar(self, event: Any, text: str) -> None:
+        self._count(1, len(text))
+        is_plain = not event.style and event.tag is None
+        if event.tag is not None:
+            data = tagged_value(text, event.tag)
+        elif is_plain and (event.anchor or not self._wants_key()):
+            data = plain_value(text)
+        else:
+            data = text
+        if event.anchor:
+            self.anchors[event.anchor] = _Value(data, 1, len(text), 0)
+        if self._wants_key():
+            self._key(text, merging=is_plain and text == "<<")
+        else:
+            self._add(data, 0)
+
+    def _alias(self, anchor: str) -> None:
+        if anchor not in self.anchors:
+            hint = "for text that starts with *, use quotes"
+            raise refusal("syntax", f"*{anchor:.40} names no finished anchor; {hint}")
+        value = self.anchors[anchor]
+        self._count(value.nodes, value.characters)
+        if len(self.stack) + value.height > limits.MAX_DEPTH:
+            raise InvalidDocument([limits.TOO_DEEP])
+        if self._wants_key() and isinstance(value.data, str):
+            self._key(value.data, merging=False)
+        else:
+            self._add(value.data, value.height)
+
+    def _open(self, event: Any, empty: Any, tag: str) -> None:
+        if event.tag not in (None, "!", CORE_TAG + tag):
+            raise unsupported_tag(event.tag)
+        if len(self.stack) == limits.MAX_DEPTH:
+            raise InvalidDocument([limits.TOO_DEEP])
+        self.anchors.pop(event.anchor, None)
+        self.stack.append(_Open(empty, event.anchor, self.nodes, self.characters))
+        self._count(1, 0)
+
+    def _close(self) -> None:
+        done = self.stack.pop()
+        for source in done.merged or ():
+            done.data.update({key: source[key] for key in source if key not in done.data})
+        if done.anchor:
+            nodes, characters = done.nodes_before, done.characters_before
+            value = _Value(done.data, self.nodes - nodes, self.characters - characters, done.height)
+            self.anchors[done.anchor] = value
+        self._add(done.data, done.height)
+
+    def _wants_key(self) -> bool:
+        return bool(self.stack) and self.stack[-1].key is None and type(self.stack[-1].data) is dict
+
+    def _key(self, key: str, *, merging: bool) -> None:
+        parent = self.stack[-1]
+        parent.key, parent.merging = key, merging
+        if parent.merged is not None if merging else key in parent.data:
+            raise refusal("duplicate-key", f"the key {key!r:.80} appears twice; keep one")
+
+    def _add(self, data: Any, height: int) -> None:
+        if not self.stack:
+            self.root = data
+            return
+        parent = self.stack[-1]
+        if height >= parent.height:
+            parent.height = height + 1
+        if type(parent.data) is list:
+            parent.data.append(data)
+        elif parent.key is None:
+            raise refusal("syntax", "a key must be text; for text that holds { or [, use quotes")
+        elif parent.merging:
+            parent.merged = data if type(data) is list else [data]
+            if any(type(source) is not dict for source in parent.merged):
+                raise refusal("syntax", "<< merges a mapping or a list of mappings")
+        else:
+            parent.data[parent.key] = data
+        parent.key = None
+
+    def _count(self, nodes: int, characters: int) -> None:
+        self.nodes += nodes
+        self.characters += characters
+        if self.nodes > limits.MAX_NODES:
+            raise InvalidDocument([limits.TOO_MANY_NODES])
+        if self.characters > limits.MAX_DOCUMENT_BYTES:
+            message = f"{limits.TOO_LARGE.message} with aliases expanded"
+            raise refusal(limits.TOO_LARGE.code, message)
+
+    def _location(self) -> Location:
+        steps = [len(each.data) if type(each.data) is list else each.key for each in self.stack]
+        return tuple([step for step in steps if step is not None])
+
+    def _note_position(self, event: Any) -> bool:
+        """Note where a wanted value starts, and say whether that was the last one."""
+        starts_value = isinstance(event, yaml.NodeEvent) and not self._wants_key()
+        if starts_value and (location := self._location()) in self.wanted:
+            self.positions[location] = _position(event.start_mark)
+        return len(self.positions) == len(self.wanted)
+
+
+def position_at(text: str, offset: int) -> Position:
+    return text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
+
+
+def _position(mark: Any) -> Position:
+    return mark.line + 1, mark.column + 1
+
+
+def _refuse_controls(text: str) -> None:
+    if found := _CONTROL.search(text):
+        message = f"the control character U+{ord(found[0]):04X} is not allowed; remove or escape it"
+        raise InvalidDocument([Problem("syntax", message, (), *position_at(text, found.start()))])
+
+
+def _syntax_problem(error: yaml.MarkedYAMLError, text: str) -> Problem:
+    mark: Any = error.problem_mark
+    message = " ".join(filter(None, (error.problem, error.context)))
+    culprit = text[mark.index : mark.index + 1]
+    if culprit == "\t":
+        message = "found a tab; indent with spaces"
+    elif culprit in ("@", "`", "%", ":"):
+        message += f"; for text that holds '{culprit}', use quotes"
+    elif mark.index >= len(text):
+        message += "; the file may have been cut short"
+    return Problem("syntax", f"not YAML: {message}", (), *_position(mark))
+
+
+def _mask(text: str) -> str:
+    text = _AWKWARD.sub(lambda found: f"{_MASK}{ord(found[0]):x};", text)
+    return _AWKWARD_ESCAPE.sub(lambda found: f"{_MASK}{found[1]};" if found[1] else found[0], text)
+
+
+def _unmask(event: Any) -> str:
+    def restore(found: re.Match[str]) -> str:
+        escape, digits = found.groups()
+        return f"\\{escape}{digits}" if escape and event.style != '"' else chr(int(digits, 16))
+
+    try:
+        return _MASKED.sub(restore, event.value).encode("utf-16", "surrogatepass").decode("utf-16")
+    except UnicodeError:
+        raise refusal("syntax", "a \\u escape gives half of a surrogate pair") from None

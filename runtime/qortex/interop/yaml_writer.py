@@ -1,0 +1,65 @@
+"""Writes block YAML that means the same under YAML 1.1 and 1.2 (PROTOCOL.md, YAML-10)."""
+
+import re
+from typing import Any
+
+import msgspec
+
+# Text that opens with a letter is no number, date or indicator to any reader.
+_RESERVED = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
+_LOOKS_LIKE_EXPONENT = re.compile("[eE][-+]?[0-9]+")
+_RAW_IN_JSON = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff]")
+_LONGEST_SIMPLE_KEY = 200
+
+
+def write_yaml(data: dict[str, Any]) -> bytes:
+    """Encode a mapping of plain JSON values."""
+    lines: list[str] = []
+    _write(data, "", "", lines)
+    return "".join(lines).encode()
+
+
+def _write(value: Any, lead: str, indent: str, lines: list[str]) -> None:
+    """Add `value`, with `lead` before its first line and `indent` before the others."""
+    if type(value) is dict and value:
+        for key, item in value.items():
+            label = _text(key)
+            if len(label) > _LONGEST_SIMPLE_KEY:
+                label = f"? {label}\n{indent}"
+            if item and type(item) in (dict, list):
+                lines.append(f"{lead}{label}:\n")
+                _write(item, indent + "  ", indent + "  ", lines)
+            else:
+                lines.append(f"{lead}{label}: {_scalar(item)}\n")
+            lead = indent
+    elif type(value) is list and value:
+        for item in value:
+            _write(item, lead + "- ", indent + "  ", lines)
+            lead = indent
+    else:
+        lines.append(f"{lead}{_scalar(value)}\n")
+
+
+def _scalar(value: Any) -> str:
+    if type(value) is str:
+        return _text(value)
+    if type(value) is float:
+        # YAML 1.1 needs a dot and a signed exponent. repr() gives the sign.
+        spelling = repr(value)
+        return spelling if "." in spelling else spelling.replace("e", ".0e")
+    return msgspec.json.encode(value).decode()
+
+
+def _text(text: str) -> str:
+    if (
+        text[:1].isalpha()
+        and text.isprintable()
+        and text[-1] not in ": "
+        and ": " not in text
+        and " #" not in text
+        and text.lower() not in _RESERVED
+        and not (text[0] in "eE" and _LOOKS_LIKE_EXPONENT.fullmatch(text))
+    ):
+        return text
+    quoted = msgspec.json.encode(text).decode()
+    return _RAW_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", quoted)

@@ -1,0 +1,50 @@
+"""The contracts as JSON Schemas, and validation of mappings against them."""
+
+from pathlib import Path
+from typing import Any
+
+from qortex.interop.contract import all_contracts, get_contract
+from qortex.interop.documents import StrPath
+
+__all__ = [
+    "EVENT_SCHEMA",
+    "SEED_SCHEMA",
+    "export_schemas",
+    "get_event_schema",
+    "get_seed_schema",
+    "validate_event",
+    "validate_seed",
+]
+
+_SEED = get_contract("seed")
+_EVENT = get_contract("event")
+
+
+def get_seed_schema() -> dict[str, Any]:
+    """A copy of the bundled seed schema."""
+    return _SEED.read_schema()
+
+
+def get_event_schema() -> dict[str, Any]:
+    """A copy of the bundled event schema."""
+    return _EVENT.read_schema()
+
+
+SEED_SCHEMA = get_seed_schema()
+EVENT_SCHEMA = get_event_schema()
+
+
+def validate_seed(seed: Any) -> list[str]:
+    """A message for each problem of the seed. The list is empty if it is valid."""
+    return [*map(str, _SEED.problems(seed))]
+
+
+def validate_event(event: Any) -> list[str]:
+    """A message for each problem of the event. The list is empty if it is valid."""
+    return [*map(str, _EVENT.problems(event))]
+
+
+def export_schemas(directory: StrPath) -> tuple[Path, Path]:
+    """Write every bundled contract, and return the paths of the seed's and the event's."""
+    paths = {name: each.export(Path(directory)) for name, each in all_contracts().items()}
+    return paths[_SEED.name], paths[_EVENT.name]
