@@ -80,3 +80,7 @@ class LeavePending(InteropError):
 
 def refusal(code: str, message: str, location: Location = ()) -> InvalidDocument:
     return InvalidDocument([Problem(code, message, location)])
+
+
+def duplicate_key(key: str, location: Location = ()) -> InvalidDocument:
+    return refusal("duplicate-key", f"the key {key!r:.80} appears twice; keep one", location)

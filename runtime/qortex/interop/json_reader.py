@@ -1,12 +1,14 @@
 """Reads JSON with msgspec, and adds the checks that msgspec leaves out."""
 
+import math
 import re
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
 from qortex.interop import limits
-from qortex.interop.errors import InvalidDocument, Location, Problem, refusal
+from qortex.interop.errors import InvalidDocument, Location, Problem, duplicate_key, refusal
 
 _decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder().encode
@@ -20,13 +22,15 @@ def read_json(text: str) -> Any:
     except RecursionError:
         raise InvalidDocument([limits.TOO_DEEP]) from None
     except msgspec.DecodeError as error:
+        if isinstance(error, msgspec.ValidationError):
+            _raise_placed_fault(text)
         raise InvalidDocument([_decode_problem(error, text)]) from None
     if limits.is_too_deep(data):
         raise InvalidDocument([limits.TOO_DEEP])
     # msgspec keeps the last of two equal keys, and the member that it drops takes a colon along.
     # Only an escaped colon could make up for that.
     if text.count(":") != _encode(data).count(b":") or ("\\" in text and "\\u003" in text):
-        _refuse_duplicates(text)
+        _raise_placed_fault(text)
     return data
 
 
@@ -46,8 +50,6 @@ def _has_too_many_nodes(text: str) -> bool:
 def _decode_problem(error: msgspec.DecodeError, text: str) -> Problem:
     from qortex.interop.yaml_reader import position_at
 
-    if isinstance(error, msgspec.ValidationError):
-        return Problem("not-finite", "holds a number too large for a 64-bit float")
     if not text.strip():
         return Problem("syntax", "the file is empty")
     reason, offset = "it ends too early; the file may have been cut short", len(text)
@@ -56,22 +58,21 @@ def _decode_problem(error: msgspec.DecodeError, text: str) -> Problem:
     return Problem("syntax", f"not JSON: {reason}", (), *position_at(text, offset))
 
 
-def _refuse_duplicates(text: str) -> None:
+def _raise_placed_fault(text: str) -> None:
+    """Raise for the first repeated key or overflowing number, whose place msgspec cannot tell."""
     import json
 
     def visit(value: Any, location: Location) -> None:
+        if type(value) is float and math.isinf(value):
+            raise refusal("not-finite", "too large for a 64-bit float", location)
         seen = set()
-        for key, item in value if type(value) is tuple else enumerate(value):
+        for key, item in (
+            value if type(value) is tuple else enumerate(value) if type(value) is list else ()
+        ):
             if key in seen:
-                message = f"the key {key!r:.80} appears twice; keep one"
-                raise refusal("duplicate-key", message, (*location, key))
+                raise duplicate_key(key, (*location, key))
             seen.add(key)
-            if type(item) in (tuple, list):
-                visit(item, (*location, key))
+            visit(item, (*location, key))
 
-    try:
-        members = json.loads(text, object_pairs_hook=tuple)
-        if type(members) in (tuple, list):
-            visit(members, ())
-    except RecursionError:
-        raise InvalidDocument([limits.TOO_DEEP]) from None
+    with suppress(json.JSONDecodeError, RecursionError):
+        visit(json.loads(text, object_pairs_hook=tuple, parse_int=float), ())

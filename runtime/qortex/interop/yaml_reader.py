@@ -10,11 +10,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from qortex.interop import limits
-from qortex.interop.errors import InvalidDocument, Location, Problem, refusal
+from qortex.interop.errors import InvalidDocument, Location, Problem, duplicate_key, refusal
 from qortex.interop.yaml_scalars import CORE_TAG, plain_value, tagged_value, unsupported_tag
 
 Position = tuple[int, int]
 
+_FAULTS_OF_A_VALUE = ("duplicate-key", "not-finite", "tag")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 # libyaml follows YAML 1.1, where these characters break a line or are refused, as are the
 # surrogate escapes of JSON. They pass through it spelt as a mask and a number.
@@ -97,8 +98,7 @@ class _Reader:
         except InvalidDocument as error:
             [problem] = error.problems
             line, column = _position(event.start_mark)
-            # A limit is broken by the document as a whole.
-            location = () if problem.code.startswith("too-") else self._location()
+            location = self._location() if problem.code in _FAULTS_OF_A_VALUE else ()
             placed = replace(problem, location=location, line=line, column=column)
             raise InvalidDocument([placed]) from None
         return self.root
@@ -165,7 +165,7 @@ class _Reader:
         parent = self.stack[-1]
         parent.key, parent.merging = key, merging
         if parent.merged is not None if merging else key in parent.data:
-            raise refusal("duplicate-key", f"the key {key!r:.80} appears twice; keep one")
+            raise duplicate_key(key)
 
     def _add(self, data: Any, height: int) -> None:
         if not self.stack:
@@ -223,6 +223,8 @@ def _refuse_controls(text: str) -> None:
 
 def _syntax_problem(error: yaml.MarkedYAMLError, text: str) -> Problem:
     mark: Any = error.problem_mark
+    if "nesting depth" in str(error.problem):  # libyaml's look-ahead met a limit of its own.
+        return limits.TOO_DEEP
     message = " ".join(filter(None, (error.problem, error.context)))
     culprit = text[mark.index : mark.index + 1]
     if culprit == "\t":

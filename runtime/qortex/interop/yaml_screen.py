@@ -1,7 +1,7 @@
 """The quick way to read YAML: yaml-rs, on the files where it is known to be right.
 
 yaml-rs is ten times as fast as `yaml_reader`, but it overflows the stack on deep blocks, stops
-at a NUL, drops tags, knows no merges and reads more spellings as numbers than YAML 1.2 does.
+at a NUL, lets tabs indent, drops tags, knows no merges and reads more spellings as numbers than YAML 1.2 does.
 `read_quickly` declines every file in which one of those could occur, and `yaml_reader` then gives
 the verdict. Declining too much costs only time.
 """
@@ -14,8 +14,8 @@ import yaml_rs
 
 from qortex.interop.limits import MAX_NODES, is_too_deep
 
-_CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))
-_SEPARATORS = b"\t-+?:,[]{}"
+_CONTROLS = bytes(set(range(32)) - set(b"\n\r"))
+_SEPARATORS = b"-+?:,[]{}"
 # A file's shape: controls become NUL, punctuation a space, digits and dots 0, and capitals small.
 _SHAPE = bytes.maketrans(
     _CONTROLS + _SEPARATORS + b"\r123456789.ABCDEFINOX",

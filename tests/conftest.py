@@ -1,0 +1,38 @@
+import os
+import tempfile
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import DIRECTIONS
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """Every test, and each process that it starts, has an empty HOME of its own."""
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.delenv("QORTEX_ROOT", raising=False)
+    return folder
+
+
+@pytest.fixture(params=DIRECTIONS, ids=lambda direction: direction.__name__.lower())
+def direction(request, home):
+    return request.param()
+
+
+@pytest.fixture
+def other_file_system(home):
+    if not os.path.isdir("/dev/shm") or os.stat("/dev/shm").st_dev == home.stat().st_dev:
+        pytest.skip("needs a second file system at /dev/shm")
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        yield folder

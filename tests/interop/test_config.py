@@ -1,0 +1,76 @@
+from pathlib import Path
+
+import pytest
+
+from qortex.interop import (
+    ConfigError,
+    InteropConfig,
+    SeedsConfig,
+    SignalsConfig,
+    get_interop_config,
+    write_config,
+)
+
+
+@pytest.fixture
+def file(home):
+    (home / ".claude").mkdir()
+    return home / ".claude/qortex-consumers.yaml"
+
+
+@pytest.mark.parametrize("text", [None, "", "# nothing yet\n", "seeds:\n  # pending: /x\n"])
+def test_defaults_hold_without_settings(file, home, text):
+    if text is not None:
+        file.write_text(text)
+    config = get_interop_config()
+    assert config == InteropConfig()
+    assert config.seeds.pending == home / ".qortex/seeds/pending"
+    assert config.signals.emissions == home / ".buildlog/emissions/signal.jsonl"
+
+
+def test_paths_may_be_absolute_in_the_home_or_beside_the_file(file, home):
+    file.write_text("seeds: {pending: /srv/in, processed: ~/done, failed: bad}\n")
+    seeds = get_interop_config().seeds
+    assert (seeds.pending, seeds.processed, seeds.failed) == (
+        Path("/srv/in"),
+        home / "done",
+        file.parent / "bad",
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("seeds:\n  pendng: /x\n", ":2:11: seeds.pendng: unknown key; did you mean pending?"),
+        ("seeds: [\n", ":2:1: not YAML"),
+        ("seeds:\n  failed: ~\n", ":2:11: seeds.failed: expected text, found no value"),
+        ("seeds: {pending: /x, failed: /x/}\n", ": pending, processed and failed must be three"),
+        ('signals: {projections: "a\\0"}\n', ": the path"),
+    ],
+)
+def test_malformed_config_is_an_error_that_names_the_place(file, text, message):
+    file.write_text(text)
+    with pytest.raises(ConfigError) as error:
+        get_interop_config()
+    assert str(error.value).startswith(f"{file}{message}")
+
+
+def test_written_config_reads_back_and_creates_its_folders(tmp_path, home):
+    config = InteropConfig(
+        SeedsConfig(pending=str(tmp_path / "in")), SignalsConfig("~/log/é.jsonl")
+    )
+    assert get_interop_config(write_config(config, tmp_path / "new/config.yaml")) == config
+    config.ensure_dirs()
+    assert [path.is_dir() for path in (tmp_path / "in", config.seeds.failed, home / "log")] == [
+        True
+    ] * 3
+
+
+def test_root_variable_moves_the_config_and_every_default(file, tmp_path, monkeypatch):
+    file.write_text("not: [a config")
+    monkeypatch.setenv("QORTEX_ROOT", str(tmp_path))
+    assert write_config(InteropConfig()).is_relative_to(tmp_path)
+    paths = [
+        path for section in get_interop_config().to_dict().values() for path in section.values()
+    ]
+    assert [path.startswith(str(tmp_path)) for path in paths] == [True] * 8
