@@ -22,9 +22,10 @@ def at_call(number, action):
     counter = itertools.count()
 
     def guard(real):
-        return lambda *args, **kwargs: (action if next(counter) == number else real)(
-            *args, **kwargs
-        )
+        def call(*args, **kwargs):
+            return (action if next(counter) == number else real)(*args, **kwargs)
+
+        return call
 
     for name in CALLS:
         setattr(os, name, guard(getattr(os, name)))

@@ -70,7 +70,7 @@ def _raise_placed_fault(text: str) -> None:
             value if type(value) is tuple else enumerate(value) if type(value) is list else ()
         ):
             if key in seen:
-                raise duplicate_key(key, (*location, key))
+                raise duplicate_key(str(key), (*location, key))
             seen.add(key)
             visit(item, (*location, key))
 

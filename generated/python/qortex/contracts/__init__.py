@@ -61,7 +61,7 @@ class EmissionsConfig(Struct, kw_only=True):
     The file ~/.buildlog/emissions.yaml, which turns edge mappers off. An unknown key is an error.
     """
 
-    disabled_mappers: list[str] | None | UnsetType = UNSET
+    disabled_mappers: list[str] | UnsetType | None = UNSET
     """
     The names of the mappers that add nothing to a mistake manifest.
     """
@@ -237,23 +237,23 @@ class Provenance(Struct, kw_only=True):
     """
     The ids of the concepts behind the rule.
     """
-    relation_type: str | None | UnsetType = UNSET
+    relation_type: str | UnsetType | None = UNSET
     """
     For a derived rule, the relation of its edge.
     """
-    template_id: str | None | UnsetType = UNSET
+    template_id: str | UnsetType | None = UNSET
     """
     For a derived rule, the template that worded it.
     """
-    template_variant: str | None | UnsetType = UNSET
+    template_variant: str | UnsetType | None = UNSET
     """
     The variant of that template.
     """
-    template_severity: str | None | UnsetType = UNSET
+    template_severity: str | UnsetType | None = UNSET
     """
     The weight that the template gives a breach.
     """
-    graph_version: str | None | UnsetType = UNSET
+    graph_version: str | UnsetType | None = UNSET
     """
     The state of the graph that was projected.
     """
@@ -311,11 +311,11 @@ class ReviewIssue(Struct, kw_only=True):
     """
     What is wrong.
     """
-    rule_learned: str | None | UnsetType = UNSET
+    rule_learned: str | UnsetType | None = UNSET
     """
     The general rule to draw from it.
     """
-    location: str | None | UnsetType = UNSET
+    location: str | UnsetType | None = UNSET
     """
     Where it is, such as `cart.py:12`.
     """
@@ -350,7 +350,7 @@ class RewardMetadata(Struct, kw_only=True):
     """
     The emitter's id for the reward.
     """
-    session_id: str | None | UnsetType = UNSET
+    session_id: str | UnsetType | None = UNSET
     """
     The session that earned the reward, if there was one.
     """
@@ -489,9 +489,9 @@ class ConsumersConfig(Struct, kw_only=True):
     The file ~/.claude/qortex-consumers.yaml, which says where the folders and logs are. An unknown key is an error.
     """
 
-    seeds: Folders | None | UnsetType = UNSET
-    emissions: Folders | None | UnsetType = UNSET
-    signals: Logs | None | UnsetType = UNSET
+    seeds: Folders | UnsetType | None = UNSET
+    emissions: Folders | UnsetType | None = UNSET
+    signals: Logs | UnsetType | None = UNSET
 
 
 class CuratedRule(Struct, kw_only=True):

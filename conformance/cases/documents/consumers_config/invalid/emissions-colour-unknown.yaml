@@ -1,0 +1,2 @@
+emissions:
+  colour: red

@@ -1,0 +1,2 @@
+seeds:
+  pending: null

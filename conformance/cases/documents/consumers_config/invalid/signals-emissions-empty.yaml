@@ -1,0 +1,2 @@
+signals:
+  emissions: ''

@@ -1,0 +1,1 @@
+signals: 7

@@ -1,0 +1,1 @@
+disabled_mappers: 7

@@ -1,0 +1,2 @@
+disabled_mappers:
+- rule_challenge

@@ -1,0 +1,4 @@
+persona: ''
+version: 1
+rules:
+- rule: Acknowledge last

@@ -1,0 +1,4 @@
+persona: null
+version: 1
+rules:
+- rule: Acknowledge last

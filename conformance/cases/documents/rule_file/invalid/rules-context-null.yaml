@@ -1,0 +1,5 @@
+persona: queue_reviewer
+version: 1
+rules:
+- rule: Acknowledge last
+  context: null

@@ -1,0 +1,3 @@
+persona: queue_reviewer
+version: 1
+rules: []

@@ -1,0 +1,2 @@
+persona: queue_reviewer
+version: 1

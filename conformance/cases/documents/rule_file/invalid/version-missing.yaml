@@ -1,0 +1,3 @@
+persona: queue_reviewer
+rules:
+- rule: Acknowledge last

@@ -1,0 +1,4 @@
+persona: queue_reviewer
+version: null
+rules:
+- rule: Acknowledge last

@@ -1,0 +1,5 @@
+persona: queue_rules
+version: 1
+metadata:
+  source: qortex
+  rule_count: 1

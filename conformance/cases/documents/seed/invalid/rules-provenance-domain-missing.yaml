@@ -1,0 +1,12 @@
+persona: queue_rules
+version: 1
+rules:
+- rule: Acknowledge last
+  category: reliability
+  provenance:
+    id: rule:ack
+    derivation: derived
+    confidence: 0.5
+metadata:
+  source: qortex
+  rule_count: 1

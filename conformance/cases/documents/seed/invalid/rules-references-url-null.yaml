@@ -1,0 +1,16 @@
+persona: queue_rules
+version: 1
+rules:
+- rule: Acknowledge last
+  category: reliability
+  provenance:
+    id: rule:ack
+    domain: messaging
+    derivation: derived
+    confidence: 0.5
+  references:
+  - url: null
+    title: Queue handbook
+metadata:
+  source: qortex
+  rule_count: 1

@@ -1,0 +1,13 @@
+persona: queue_rules
+version: 1
+rules:
+- rule: Größe, 文字, مرحبا and 🚀
+  category: reliability
+  provenance:
+    id: rule:ack
+    domain: messaging
+    derivation: explicit
+    confidence: 0.5
+metadata:
+  source: qortex
+  rule_count: 1

@@ -1,0 +1,6 @@
+persona: queue_rules
+version: 1
+rules:
+- rule: Acknowledge last
+  category: reliability
+  provena

@@ -1,0 +1,14 @@
+persona: queue_rules
+version: 1
+rules:
+- rule: Acknowledge last
+  category: reliability
+  tags: [no, on, 4_04, 1:30]
+  provenance:
+    id: rule:ack
+    domain: messaging
+    derivation: explicit
+    confidence: 0.5
+metadata:
+  source: qortex
+  rule_count: 1

@@ -1,0 +1,16 @@
+# A seed.
+---
+persona: queue_rules
+version: 1  # the first
+rules:
+- rule: Acknowledge last
+  category: reliability
+  provenance:
+    id: rule:ack
+    domain: messaging
+    derivation: explicit
+    confidence: 0.5
+metadata:
+  source: qortex
+  rule_count: 1
+...

@@ -1,0 +1,18 @@
+persona: queue_rules
+version: 1
+rules:
+- rule: Acknowledge last
+  category: reliability
+  provenance:
+    id: rule:ack
+    domain: messaging
+    derivation: explicit
+    confidence: 0.5
+metadata:
+  source: qortex
+  rule_count: 1
+x:
+- 0b11
+- 0X1F
+- -0x1F
+- 0O17

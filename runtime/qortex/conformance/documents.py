@@ -1,0 +1,61 @@
+"""Runs a level 1 case, through an adapter or a plain validator command."""
+
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from qortex.conformance.adapter import Adapter, AdapterError, kill_group, start, stderr_tail
+from qortex.conformance.cases import Case, Fault
+from qortex.conformance.matching import Mismatch, expect
+from qortex.interop.contract import get_contract
+
+ACCEPTED, REFUSED = "accepted", "refused"
+
+
+def ask_adapter(case: Case, folder: Path, adapter: Adapter) -> None:
+    path = _lay_out(case, folder)
+    reply = adapter.ask({"op": "validate", "contract": case.contract, "path": str(path)})
+    if "value" in reply:
+        if not case.value:
+            raise Mismatch("verdict", _expected(case), ACCEPTED)
+        expect(case.expected_value(), reply["value"], "value")
+        return
+    faults = [Fault(problem["code"], problem["pointer"]) for problem in reply["problems"]]
+    # Where a case allows a refusal beside a value, readers differ on the cause.
+    if not (case.problem in faults or (case.problem and case.value)):
+        raise Mismatch("verdict", _expected(case), f"{REFUSED}: {', '.join(map(str, faults[:5]))}")
+
+
+def ask_validator(case: Case, folder: Path, command: Sequence[str], timeout: float) -> None:
+    fills = {
+        "{}": _lay_out(case, folder),
+        "{contract}": case.contract,
+        "{schema}": get_contract(case.contract).export(folder),
+    }
+    for placeholder, fill in fills.items():
+        command = [word.replace(placeholder, str(fill)) for word in command]
+    with tempfile.TemporaryFile() as stderr:
+        process = start(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=stderr)
+        try:
+            status = process.wait(timeout)
+        except subprocess.TimeoutExpired:
+            raise AdapterError(f"the validator gave no verdict in {timeout:g} s") from None
+        finally:
+            kill_group(process)
+        complaint = stderr_tail(stderr)
+    if status not in (0, 1):
+        raise AdapterError(f"the validator exited with {status}, not 0 or 1{complaint}")
+    if not (case.problem if status else case.value):
+        raise Mismatch("verdict", _expected(case), REFUSED + complaint if status else ACCEPTED)
+
+
+def _lay_out(case: Case, folder: Path) -> Path:
+    """The document under a name that does not give the verdict away."""
+    path = folder / f"{case.contract}_document{Path(case.file).suffix}"
+    path.write_bytes(case.content())
+    return path
+
+
+def _expected(case: Case) -> str:
+    return ACCEPTED if case.value else f"{REFUSED}: {case.problem}"

@@ -1,0 +1,46 @@
+"""Compares what happened with what a case expects."""
+
+import json
+import re
+from typing import Any
+
+from qortex.interop.text import shorten
+
+
+class Mismatch(Exception):
+    """The implementation answered, but wrongly."""
+
+    def __init__(self, where: str, expected: str, actual: str) -> None:
+        super().__init__(where, expected, actual)
+        self.where, self.expected, self.actual = where, expected, actual
+
+
+def expect(expected: Any, actual: Any, where: str) -> None:
+    """Raise `Mismatch` at the first difference between two JSON values.
+
+    `{"$regex": ...}` stands for text that matches it, and `"$others": true` lets a mapping have
+    more keys.
+    """
+    if isinstance(expected, dict) and "$regex" in expected:
+        if not (isinstance(actual, str) and re.fullmatch(expected["$regex"], actual)):
+            raise Mismatch(where, f"text that matches {expected['$regex']}", show(actual))
+    elif isinstance(expected, dict) and isinstance(actual, dict):
+        for key in [key for key in expected if key != "$others"]:
+            if key not in actual:
+                raise Mismatch(where, f"the key {show(key)}: {show(expected[key])}", show(actual))
+            expect(expected[key], actual[key], f"{where}/{key}")
+        if "$others" not in expected and (others := [key for key in actual if key not in expected]):
+            raise Mismatch(where, f"no key {show(others[0])}", show(actual[others[0]]))
+    elif isinstance(expected, list) and isinstance(actual, list):
+        if len(expected) != len(actual):
+            raise Mismatch(
+                where, *(f"{len(each)} items: {show(each)}" for each in (expected, actual))
+            )
+        for index, pair in enumerate(zip(expected, actual, strict=True)):
+            expect(*pair, f"{where}/{index}")
+    elif expected != actual or isinstance(expected, bool) != isinstance(actual, bool):
+        raise Mismatch(where, show(expected), show(actual))
+
+
+def show(value: Any) -> str:
+    return shorten(json.dumps(value, ensure_ascii=False, default=repr, skipkeys=True), 300)
