@@ -64,11 +64,6 @@ def qortex(*arguments, status=0, stdin="", **options):
     return done
 
 
-def require(program):
-    if not shutil.which(program):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
-
-
 def fork(function, *arguments):
     """Run `function` in a process of its own, and return its pid."""
     with warnings.catch_warnings():
@@ -190,3 +185,20 @@ class Emissions(Direction):
 
 
 DIRECTIONS = [Seeds, Emissions]
+
+JS_CONSUMER = CHECKOUT / "conformance/consumers/js"
+GO_PROGRAMS = CHECKOUT / "build/go"
+
+
+def adapter(language):
+    """The command of a language's adapter. `nox -s tests` builds the other two."""
+    command, needed = {
+        "python": ([sys.executable, "-m", "qortex.conformance.python_adapter"], CHECKOUT),
+        "js": (["node", str(JS_CONSUMER / "adapter.js")], JS_CONSUMER / "node_modules"),
+        "go": ([str(GO_PROGRAMS / "adapter")], GO_PROGRAMS / "adapter"),
+    }[language]
+    if not (needed.exists() and shutil.which(command[0])):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            f"the {language} consumer is not built"
+        )
+    return command

@@ -3,6 +3,7 @@
 import click
 
 from qortex.cli.framework import Group
+from qortex.interop.release import VERSION
 
 
 @click.group(
@@ -24,7 +25,7 @@ from qortex.cli.framework import Group
     eval "$(_QORTEX_COMPLETE=bash_source qortex)"    # completion; also zsh_source, fish_source
     """,
 )
-@click.version_option(package_name="qortex-interop", prog_name="qortex-interop")
+@click.version_option(VERSION, prog_name="qortex-interop")
 def qortex() -> None:
     """Exchange rules and mistakes between a knowledge graph and coding-agent tools.
 

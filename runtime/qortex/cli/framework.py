@@ -69,6 +69,8 @@ class Command(click.Command):
         except InteropError as error:
             warn(str(error))
             ctx.exit(1)
+        except UnicodeEncodeError as error:
+            raise click.UsageError(f"{error.object!a:.80} is not valid UTF-8") from None
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
             warn(printable(f"{place}{error.strerror or error}"))

@@ -4,11 +4,13 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Protocol, TextIO
+from typing import Any, Protocol, TextIO, TypeVar
 
 import msgspec
 
 from qortex.interop.text import printable, printable_lines
+
+T = TypeVar("T")
 
 _PROGRESS_DELAY = 0.3
 _PROGRESS_INTERVAL = 0.1
@@ -70,6 +72,12 @@ def progress(label: str, total: int | None = None) -> Iterator[Advance]:
     finally:
         if shown:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+
+def counted(items: Iterable[T], advance: Advance) -> Iterator[T]:
+    for item in items:
+        yield item
+        advance()
 
 
 def _write(stream: TextIO, text: str) -> None:

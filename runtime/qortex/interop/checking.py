@@ -1,6 +1,5 @@
 """Validates whatever a user points at: documents, signal logs, folders of them, or a stream."""
 
-import codecs
 import io
 import os
 from collections.abc import Iterator
@@ -12,9 +11,8 @@ from msgspec.structs import replace
 from qortex.interop import limits
 from qortex.interop.contract import Contract, all_contracts, get_contract
 from qortex.interop.detection import contract_by_content, contract_by_name
-from qortex.interop.documents import decode_text, parse_document, read_limited
+from qortex.interop.documents import parse_document, parse_json, read_limited
 from qortex.interop.errors import InvalidDocument, Problem
-from qortex.interop.json_reader import read_json
 from qortex.interop.names import is_artifact
 
 _LOG_EXTENSION = ".jsonl"
@@ -54,7 +52,7 @@ def check_file(path: str, contract: str | None = None) -> Verdict:
 def check_stream(stream: BinaryIO, source: str, contract: str | None = None) -> Verdict:
     """Check one document, or JSON lines if the first line is a whole object."""
     raw = read_limited(stream)
-    first = raw.removeprefix(codecs.BOM_UTF8).partition(b"\n")[0]
+    first = raw.partition(b"\n")[0]
     try:
         is_lines = len(raw) <= limits.MAX_DOCUMENT_BYTES and type(_read_line(first)) is dict
     except InvalidDocument:
@@ -93,7 +91,7 @@ def _check_lines(file: BinaryIO, source: str, name: str | None) -> Verdict:
 
 def _lines(file: BinaryIO) -> Iterator[bytes]:
     while line := file.readline(limits.MAX_LINE_BYTES + 1):
-        yield line.removeprefix(codecs.BOM_UTF8).removesuffix(b"\n")
+        yield line.removesuffix(b"\n")
         while line and not line.endswith(b"\n"):
             line = file.readline(limits.MAX_LINE_BYTES)
 
@@ -101,7 +99,7 @@ def _lines(file: BinaryIO) -> Iterator[bytes]:
 def _read_line(line: bytes) -> Any:
     if len(line) > limits.MAX_LINE_BYTES:
         raise InvalidDocument([limits.LINE_TOO_LARGE])
-    return read_json(decode_text(line))
+    return parse_json(line, "")
 
 
 def _check_line(line: bytes, contract: Contract | None) -> Contract:

@@ -72,6 +72,20 @@ def parse_document(raw: bytes, source: str, *contracts: str) -> Document[Any]:
     return Document(name, contract, data)
 
 
+def parse_json(raw: bytes, source: str) -> Any:
+    """Any JSON value, read by the protocol's rules but against no contract."""
+    try:
+        return _read_json(_decode(_without_bom(raw)))
+    except InvalidDocument as error:
+        raise InvalidDocument(error.problems, source) from None
+
+
+def _without_bom(raw: bytes) -> bytes:
+    if len(raw) > limits.MAX_DOCUMENT_BYTES:
+        raise InvalidDocument([limits.TOO_LARGE])
+    return raw.removeprefix(codecs.BOM_UTF8)
+
+
 def _candidates(name: str, contracts: Sequence[str]) -> list[Contract]:
     candidates = [*map(get_contract, contracts)] or [*all_contracts().values()]
     if len(candidates) > 1 and (named := contract_by_name(name)) and named in candidates:
@@ -83,13 +97,11 @@ def _parse(raw: bytes, name: str, candidates: list[Contract]) -> tuple[Contract,
     def choose(data: Any) -> Contract:
         return candidates[0] if len(candidates) == 1 else contract_by_content(data, candidates)
 
-    if len(raw) > limits.MAX_DOCUMENT_BYTES:
-        raise InvalidDocument([limits.TOO_LARGE])
     is_json = name.lower().endswith((".json", ".jsonl"))
-    raw = raw.removeprefix(codecs.BOM_UTF8)
+    raw = _without_bom(raw)
     if not is_json and not raw.endswith(b"\n"):
         raw += b"\n"  # A block scalar at the end reads the same with and without it.
-    text = decode_text(raw)
+    text = _decode(raw)
 
     data = _read_json(text) if is_json else read_quickly(raw, text)
     if is_json or data is not None:
@@ -115,7 +127,7 @@ def _parse(raw: bytes, name: str, candidates: list[Contract]) -> tuple[Contract,
     return contract, data
 
 
-def decode_text(raw: bytes) -> str:
+def _decode(raw: bytes) -> str:
     try:
         return raw.decode()
     except UnicodeDecodeError as error:

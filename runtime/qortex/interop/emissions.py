@@ -20,6 +20,8 @@ from qortex.interop.spool import LONGEST_LABEL, Draft, Spool
 from qortex.interop.text import printable, printable_lines, shorten
 
 DEFAULT_PROJECT = "default"
+# The domain of what tools learn from their own work.
+EXPERIENCE = "experiential"
 
 logger = logging.getLogger("qortex.interop")
 

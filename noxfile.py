@@ -1,0 +1,174 @@
+"""`nox` runs the everyday checks. `nox -l` lists every session."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import nox
+
+nox.needs_version = ">=2025.2.9"
+nox.options.default_venv_backend = "uv|virtualenv"
+nox.options.reuse_venv = "yes"
+
+PROJECT = nox.project.load_toml("pyproject.toml")
+JS = "conformance/consumers/js"
+GO = "conformance/consumers/go"
+GO_ADAPTER = "build/go/adapter"
+RELEASED = "contracts/released"
+STATICCHECK = "honnef.co/go/tools/cmd/staticcheck@v0.8.2"
+
+
+@nox.session(default=False)
+def codegen(session: nox.Session) -> None:
+    """Check the contracts, then write the types, the bundled schemas and the field reference."""
+    install(session, "codegen")
+    generate(session, *session.posargs)
+
+
+@nox.session
+def contracts(session: nox.Session) -> None:
+    """Fail if generated files have drifted, or if a contract breaks its released form."""
+    install(session, "codegen", editable=True)
+    generate(session, "--check")
+    session.run("qortex", "interop", "compat", RELEASED)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Run ruff, Biome, gofmt and staticcheck."""
+    install(session, "lint")
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    if npm_install(session, JS):
+        run_in(session, JS, "npm", "run", "--silent", "lint")
+    if has(session, "go"):
+        if unformatted := session.run("gofmt", "-l", GO, external=True, silent=True):
+            session.error(f"run gofmt on:\n{unformatted}")
+        run_in(session, GO, "go", "run", STATICCHECK, "./...")
+
+
+@nox.session
+def typecheck(session: nox.Session) -> None:
+    """Run strict mypy on the source, tsc and go vet."""
+    install(session, "typecheck")
+    session.install(*PROJECT["project"]["dependencies"])
+    session.run("mypy")
+    if npm_install(session, JS):
+        run_in(session, JS, "npm", "run", "--silent", "typecheck")
+    if has(session, "go"):
+        run_in(session, GO, "go", "vet", "./...")
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Run the test suite. Arguments after -- go to pytest."""
+    build_consumers(session)
+    pytest(session, "-n", "auto", "--dist", "worksteal")
+
+
+@nox.session(default=False)
+def conformance(session: nox.Session) -> None:
+    """Run the suite against Python, JavaScript and Go, and print the matrix."""
+    session.install("-e", ".")
+    rows, passed = [], True
+    for adapter in [[], *build_consumers(session)]:
+        command = ["qortex", "conformance", "run", "--json", "--", *adapter]
+        report = json.loads(
+            str(session.run(*command, silent=True, stderr=None, success_codes=[0, 1]))
+        )
+        levels: dict[int, list[bool]] = {}
+        for result in report["results"]:
+            levels.setdefault(result["level"], []).append(result["status"] == "passed")
+            if "rerun" in result:
+                session.warn(f"{result['status']}: {result['rerun']}")
+        rows.append([report["implementation"], *(f"{sum(r)}/{len(r)}" for r in levels.values())])
+        passed &= all(map(all, levels.values()))
+    for name, *cells in [["level", *map(str, levels)], *rows]:
+        print(name.ljust(30), *(cell.rjust(8) for cell in cells))
+    if not passed:
+        session.error("some cases did not pass")
+
+
+@nox.session(default=False)
+def soak(session: nox.Session) -> None:
+    """Kill producers and consumers 1,000 times at random, and account for every artifact."""
+    pytest(session, "-m", "soak")
+
+
+@nox.session(default=False)
+def peers(session: nox.Session) -> None:
+    """Exchange files with the real qortex and buildlog, installed from PyPI."""
+    pytest(session, "-m", "peers")
+
+
+@nox.session(default=False)
+def package(session: nox.Session) -> None:
+    """Build the sdist and wheel, and use them and the git URL from clean environments."""
+    pytest(session, "-m", "package")
+
+
+@nox.session(default=False)
+def bench(session: nox.Session) -> None:
+    """Measure speed beside the alternatives. Name jobs after -- to run only those."""
+    install(session, "test")
+    # Not editable, so that start-up is measured as users have it.
+    session.install("--compile-bytecode" if session.venv_backend == "uv" else "--compile", ".")
+    build_consumers(session)
+    session.run("python", "-m", "tests.benchmarks", *session.posargs)
+
+
+@nox.session(default=False)
+def release(session: nox.Session) -> None:
+    """Record today's contracts as the released ones, which later edits must not break."""
+    contracts(session)
+    session.run("qortex", "interop", "schema", "--output", RELEASED)
+
+
+def install(session: nox.Session, group: str, *, editable: bool = False) -> None:
+    session.install(
+        *nox.project.dependency_groups(PROJECT, group), *(["-e", "."] if editable else [])
+    )
+
+
+def pytest(session: nox.Session, *arguments: str) -> None:
+    install(session, "test", editable=True)
+    session.run("pytest", *arguments, *session.posargs)
+
+
+def generate(session: nox.Session, *arguments: str) -> None:
+    languages = ["python"]
+    languages += ["typescript"] if npm_install(session, "contracts/codegen") else []
+    languages += ["go"] if has(session, "go") else []
+    session.run("python", "-m", "codegen", *languages, *arguments, env={"PYTHONPATH": "contracts"})
+
+
+def build_consumers(session: nox.Session) -> list[list[str]]:
+    """The command of each adapter that could be built."""
+    adapters = [["node", f"{JS}/adapter.js"]] if npm_install(session, JS) else []
+    if has(session, "go"):
+        run_in(
+            session, GO, "go", "build", "-o", f"{Path(GO_ADAPTER).parent.absolute()}/", "./cmd/..."
+        )
+        adapters.append([GO_ADAPTER])
+    return adapters
+
+
+def npm_install(session: nox.Session, folder: str) -> bool:
+    if is_there := has(session, "npm"):
+        run_in(session, folder, "npm", "ci", "--silent", "--no-audit", "--prefer-offline")
+    return is_there
+
+
+def run_in(session: nox.Session, folder: str, *command: str) -> None:
+    with session.chdir(folder):
+        session.run(*command, external=True)
+
+
+def has(session: nox.Session, program: str) -> bool:
+    if shutil.which(program):
+        return True
+    if os.environ.get("CI"):
+        session.error(f"{program} is not installed, and CI may skip nothing")
+    session.warn(f"skipping the steps that need {program}, which is not installed")
+    return False

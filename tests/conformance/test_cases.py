@@ -1,0 +1,166 @@
+"""Lints the suite, with `jsonschema` as an oracle that shares nothing with the runtime."""
+
+import copy
+import json
+import re
+from functools import cache
+
+import jsonschema
+import pytest
+import yaml
+
+from codegen.bundle import bundle
+from codegen.sources import Sources, contract_name, subschemas
+from qortex.conformance.adapter import validator
+from qortex.conformance.cases import CASES, LEVELS, all_cases
+from qortex.interop.contract import all_contracts
+from tests.support import CHECKOUT
+
+SOURCES = Sources.read(CHECKOUT / "contracts")
+PROTOCOL = (CHECKOUT / "contracts/PROTOCOL.md").read_text()
+REQUIREMENTS = dict(re.findall(r"^- \*\*([A-Z]+-[0-9]+)\*\*(†?)", PROTOCOL, re.MULTILINE))
+KEYWORDS = {"required", "additionalProperties", "type", "enum", "pattern", "not"}
+KEYWORDS |= {"minimum", "maximum", "minLength", "minItems"}
+
+
+def test_every_testable_requirement_has_a_case_and_every_case_a_requirement():
+    testable = {name for name, dagger in REQUIREMENTS.items() if not dagger}
+    assert {case.requirement for case in all_cases()} == testable
+
+
+def test_index_and_files_agree():
+    cases = all_cases()
+    assert len({case.id for case in cases}) == len(cases) >= 300
+    listed = {
+        "index.json",
+        *(case.file for case in cases),
+        *(case.value for case in cases if case.value),
+    }
+    assert listed == {str(path.relative_to(CASES)) for path in CASES.rglob("*") if path.is_file()}
+    for case in cases:
+        assert case.file.rpartition(".")[0] == case.id
+        assert case.id.startswith(f"{LEVELS[case.level]}/")
+
+
+def test_document_is_filed_by_its_verdict_and_its_code_is_in_the_protocol():
+    for case in all_cases():
+        if case.level == 1:
+            verdict = (
+                "either" if case.value and case.problem else "valid" if case.value else "invalid"
+            )
+            assert case.id.split("/")[2] == verdict
+            assert case.value or f"`{case.problem.code}`" in PROTOCOL
+
+
+def test_requests_of_the_scenarios_keep_the_adapter_schema():
+    spool = dict.fromkeys(["pending", "processed", "failed", "log"], "/x") | {"direction": "seeds"}
+    for case in all_cases():
+        for step in json.loads(case.content())["steps"] if case.level > 1 else ():
+            if "request" in step:
+                assert validator("request").is_valid(
+                    step["request"] | {"spool": spool, "log": "", "cursor": None}
+                )
+
+
+@cache
+def schema_cases(contract):
+    """Each document that tests a contract and not a syntax, with its expected faults."""
+    found = []
+    for case in all_cases():
+        if case.id.startswith(f"documents/{contract}/"):
+            load = json.loads if case.file.endswith(".json") else yaml.safe_load
+            document = case.expected_value() if case.value else load(case.content())
+            is_fault = case.problem and case.problem.code in KEYWORDS
+            found.append(
+                (case.id, document, {case.problem.pointer: case.problem.code} if is_fault else {})
+            )
+    return found
+
+
+def faults(oracle, document):
+    """By pointer, the code that DOC-9 asks for."""
+    found = {}
+    for error in sorted(oracle.iter_errors(document), key=lambda error: error.validator != "type"):
+        pointer, code = "".join(f"/{step}" for step in error.absolute_path), error.validator
+        if code == "required":
+            names = set(error.validator_value) - set(error.instance)
+        elif code == "additionalProperties":
+            names = set(error.instance) - set(error.schema["properties"])
+        else:
+            found.setdefault(
+                pointer, "pattern" if code == "not" and error.validator_value else code
+            )
+            continue
+        found |= {f"{pointer}/{name}": code for name in names}
+    return found
+
+
+def disagreements(file, schema):
+    oracle = jsonschema.Draft7Validator(schema)
+    cases = schema_cases(contract_name(file))
+    return (name for name, document, expected in cases if faults(oracle, document) != expected)
+
+
+@pytest.mark.parametrize("file", SOURCES.contracts)
+def test_each_invalid_document_has_its_one_fault_and_no_other(file):
+    assert schema_cases(contract_name(file))
+    assert list(disagreements(file, bundle(SOURCES, file))) == []
+
+
+def weakenings(node):
+    """Each way to drop or loosen one constraint, as the keywords to replace; None removes one."""
+    for keyword in (KEYWORDS | {"$ref", "items"}) & node.keys() - {"required"}:
+        yield {keyword: None}
+    for name in node.get("required", ()):
+        yield {"required": [other for other in node["required"] if other != name]}
+    if declared := node.get("type"):
+        types = [declared] if isinstance(declared, str) else declared
+        yield {"type": [*types, "number" if "null" in types else "null"]}
+        if declared == "integer":
+            yield {"type": "number"}
+    step = 1 if declared == "integer" else 0.01
+    for keyword, change in (
+        ("minimum", -step),
+        ("maximum", step),
+        ("minLength", -1),
+        ("minItems", -1),
+    ):
+        if keyword in node:
+            yield {keyword: node[keyword] + change}
+    if "enum" in node:
+        yield {"enum": [*node["enum"], "other"]}
+    if "pattern" in node:
+        yield {"pattern": node["pattern"].removeprefix("^")}
+        yield {"pattern": node["pattern"].removesuffix("$")}
+
+
+@pytest.mark.parametrize("file", SOURCES.files)
+def test_weakening_any_one_constraint_makes_a_case_fail(file):
+    intact = {name: bundle(SOURCES, name) for name in SOURCES.contracts}
+    unnoticed, tried = [], 0
+    for pointer, node in subschemas(SOURCES.files[file]):
+        for change in () if pointer.endswith("/not") else weakenings(node):
+            mutant = Sources(SOURCES.files | {file: copy.deepcopy(SOURCES.files[file])})
+            target = dict(subschemas(mutant.files[file]))[pointer]
+            target.update(change)
+            for keyword in [keyword for keyword, value in change.items() if value is None]:
+                del target[keyword]
+            bundles = (
+                (name, bundle(mutant, name))
+                for name in sorted(intact, key=lambda name: name != file)
+            )
+            tried += 1
+            if not any(
+                schema != intact[name] and any(disagreements(name, schema))
+                for name, schema in bundles
+            ):
+                unnoticed.append((pointer, change))
+    assert tried
+    assert unnoticed == []
+
+
+def test_every_contract_has_valid_and_invalid_cases():
+    groups = {tuple(case.id.split("/")[1:3]) for case in all_cases() if case.level == 1}
+    assert groups >= {
+        (name, verdict) for name in all_contracts() for verdict in ("valid", "invalid")
+    }

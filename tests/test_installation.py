@@ -1,0 +1,69 @@
+import json
+import tarfile
+
+import pytest
+
+from tests.environments import make_environment, run, uv
+from tests.support import CHECKOUT, SEED_YAML
+
+pytestmark = pytest.mark.package
+
+
+@pytest.fixture(scope="module")
+def dist(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    uv("build", "--out-dir", folder, CHECKOUT)  # The wheel is built from the sdist.
+    return folder
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_installed_package_works_outside_the_checkout(source, dist, tmp_path, monkeypatch):
+    requirement = next(dist.glob("*.whl")) if source == "wheel" else f"git+{CHECKOUT.as_uri()}"
+    programs = make_environment(tmp_path / "env", requirement)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "seed.yaml").write_text(SEED_YAML)
+
+    run(programs / "qortex", "interop", "schema", "--output", "schemas")
+    assert (tmp_path / "schemas/seed.v1.schema.json").is_file()
+    run(programs / "qortex", "interop", "publish", "seed.yaml")
+    assert json.loads(run(programs / "qortex", "interop", "consume"))["persona"] == "tester"
+    assert run(programs / "qortex", "conformance", "run").endswith(" passed, 0 failed\n")
+
+    [site] = (tmp_path / "env/lib").glob("*/site-packages")
+    installed = {path.name.partition("-")[0].lower() for path in site.glob("*.dist-info")}
+    assert not installed & {"datamodel_code_generator", "jsonschema", "pytest", "nox", "ruff"}
+    assert not (site / "qortex/__init__.py").exists()
+    assert all((package / "py.typed").exists() for package in (site / "qortex").iterdir())
+
+
+def test_sdist_holds_no_installed_dependencies(dist):
+    with tarfile.open(next(dist.glob("*.tar.gz"))) as sdist:
+        names = sdist.getnames()
+    assert any(name.endswith("contracts/PROTOCOL.md") for name in names)
+    assert not [name for name in names if "node_modules" in name or "site-packages" in name]
+
+
+def test_types_reach_a_users_type_checker(dist, tmp_path):
+    programs = make_environment(tmp_path / "env", next(dist.glob("*.whl")), "mypy")
+    (tmp_path / "use.py").write_text(
+        "from qortex.interop import SeedsConfig, consume_seeds\n"
+        "reveal_type(SeedsConfig(pending='in').pending)\n"
+        "consume_seeds(lambda seed: reveal_type(seed.document.rules[0].provenance.confidence))\n"
+    )
+    notes = run(programs / "mypy", "--strict", "use.py", cwd=tmp_path)
+    assert 'pathlib.Path"' in notes
+    assert 'float"' in notes
+
+
+def test_pre_commit_hook_refuses_an_invalid_seed(tmp_path):
+    programs = make_environment(tmp_path / "env", "pre-commit")
+    run("git", "clone", "-q", CHECKOUT, tmp_path / "hooks")
+    repository = tmp_path / "repository"
+    (repository / "seeds").mkdir(parents=True)
+    (repository / "seeds/bad.yaml").write_text(SEED_YAML.replace("0.5", "85"))
+    (repository / "unrelated.yaml").write_text("a: 1\n")
+    run("git", "init", "-q", cwd=repository)
+    run("git", "add", ".", cwd=repository)
+    output = run(programs / "pre-commit", "try-repo", tmp_path / "hooks", status=1, cwd=repository)
+    assert "85 is above the maximum of 1" in output
+    assert "unrelated.yaml" not in output

@@ -1,0 +1,191 @@
+"""Exchanges fresh files with the real qortex and buildlog, each in an environment of its own."""
+
+import json
+import textwrap
+
+import pytest
+
+from qortex import buildlog, graph, interop
+from qortex.interop.checking import check_file, files_under
+from tests.environments import REAL_BUILDLOG, REAL_QORTEX, make_environment, run
+from tests.support import CHECKOUT, Emissions, Seeds, rule, seed
+
+pytestmark = pytest.mark.peers
+
+TEXTS = ["Give each call a deadline", "1e3", "no", "Größe: 文字 🚀\n  # kept\u2028"]
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    (tmp_path / "buildlog").mkdir()
+    monkeypatch.chdir(tmp_path)
+
+
+def script_runner(programs):
+    def execute(script, *arguments):
+        code = "import json, sys, pathlib\n" + textwrap.dedent(script)
+        return json.loads(
+            run(programs / "python", "-c", code, *map(json.dumps, arguments)).splitlines()[-1]
+        )
+
+    return execute
+
+
+@pytest.fixture(scope="module")
+def real_qortex(tmp_path_factory):
+    return script_runner(make_environment(tmp_path_factory.mktemp("qortex"), REAL_QORTEX))
+
+
+@pytest.fixture(scope="module")
+def real_buildlog(tmp_path_factory):
+    return script_runner(make_environment(tmp_path_factory.mktemp("buildlog"), REAL_BUILDLOG))
+
+
+INGEST_SEEDS = """
+    from buildlog.interop import ingest_pending
+    from buildlog.seeds import load_all_seeds
+    [result] = ingest_pending()
+    rules = [r.rule for s in load_all_seeds(pathlib.Path(".buildlog/seeds")).values() for r in s.rules]
+    print(json.dumps([result.ingested, result.failed, result.skipped, rules]))
+"""
+
+
+def import_rules(tmp_path, rules):
+    (tmp_path / "rules.json").write_text(json.dumps(seed(*rules)))
+    graph.import_rules([tmp_path / "rules.json"])
+
+
+def test_our_seed_goes_into_the_real_buildlog(real_buildlog, tmp_path):
+    import_rules(tmp_path, [rule(text, id=f"rule:{n}") for n, text in enumerate(TEXTS)])
+    graph.publish_seed(graph.project_seed("io", persona="règles d'équipe"))
+    assert real_buildlog(INGEST_SEEDS) == [1, 0, 0, TEXTS]
+    assert [event.event for event in interop.read_signals()] == [
+        "projection_complete",
+        "seed_ingested",
+    ]
+
+
+@pytest.mark.parametrize(("count", "length"), [(501, 10), (120, 10_000)])
+def test_largest_seed_that_we_publish_suits_the_real_buildlog(
+    real_buildlog, tmp_path, count, length
+):
+    import_rules(tmp_path, [rule(f"{n}".ljust(length, "x"), id=f"r{n}") for n in range(count)])
+    with pytest.raises(graph.SeedTooLarge) as refused:
+        graph.publish_seed(graph.project_seed())
+    top = int(str(refused.value).partition("--top ")[2].split()[0])
+    graph.publish_seed(graph.project_seed(top=top))
+    interop.write_seed_to_pending(graph.project_seed(top=top + 1), "over", "io")
+    assert real_buildlog(INGEST_SEEDS)[:3] == [1, 1, 0]
+    [(_, cause)] = interop.list_failed_seeds()
+    assert "too" in cause.lower()
+
+
+def test_real_qortexs_seed_goes_into_ours(real_qortex):
+    count = real_qortex(
+        """
+        from qortex.core.memory import InMemoryBackend
+        from qortex.core.models import ConceptEdge, ConceptNode, ExplicitRule, RelationType
+        from qortex.interop import write_seed_to_pending
+        from qortex.projectors.enrichers.template import TemplateEnricher
+        from qortex.projectors.projection import Projection
+        from qortex.projectors.sources.flat import FlatRuleSource
+        from qortex.projectors.targets.buildlog_seed import BuildlogSeedTarget
+        backend = InMemoryBackend()
+        backend.connect()
+        backend.create_domain("net")
+        for name in ("Retry", "Timeout"):
+            backend.add_node(ConceptNode(id=name, name=name, description=name, domain="net", source_id="s"))
+        backend.add_edge(ConceptEdge(source_id="Retry", target_id="Timeout", relation_type=RelationType.REQUIRES))
+        for n, text in enumerate(json.loads(sys.argv[1])):
+            backend.add_rule(ExplicitRule(id=f"rule:{n}", text=text, domain="net", source_id="s"))
+        projection = Projection(
+            source=FlatRuleSource(backend=backend), enricher=TemplateEnricher(), target=BuildlogSeedTarget()
+        )
+        seed = projection.project(domains=["net"])
+        write_seed_to_pending(seed, "qortex", "net")
+        print(len(seed["rules"]))
+        """,
+        TEXTS,
+    )
+    texts = [skill.rule for skill in buildlog.buildlog_gauntlet_rules()]
+    assert len(texts) == count > len(TEXTS)
+    assert set(TEXTS) < set(texts)
+    assert Seeds().names("failed") == []
+    events = real_qortex(
+        """
+        from qortex.interop import read_signals
+        print(json.dumps([event.event for event in read_signals()]))
+        """
+    )
+    assert events == ["projection_complete", "seed_ingested"]
+
+
+def test_our_emissions_go_into_the_real_qortex(real_qortex):
+    interop.write_seed_to_pending(seed(rule(id="rule:close")), "p", "io")
+    buildlog.buildlog_ingest_seeds()
+    buildlog.start_session()
+    first = buildlog.log_mistake("leak", "A file stayed open", related_concepts=["文字"])
+    second = buildlog.log_mistake(
+        "leak", "Again", relation_to_prior={"id": first.id, "type": "escalation"}
+    )
+    buildlog.end_session("accepted")
+    buildlog.learn_from_review([{"category": "workflow", "rule_learned": TEXTS[3]}])
+    files, failed, edges, rules = real_qortex(
+        """
+        from qortex.ingest_emissions import aggregate_emissions
+        result = aggregate_emissions(include_pending=True)
+        edges = [[e.source_id, e.relation_type.value, e.target_id] for e in result.edges]
+        print(json.dumps([result.files_processed, result.files_failed, edges, [r.text for r in result.rules]]))
+        """
+    )
+    assert (files, failed, rules) == (4, 0, [TEXTS[3].strip()])
+    assert [second.node, "refines", first.node] in edges
+    assert [first.node, "uses", "文字"] in edges
+    assert [first.node, "challenges", "rule:close"] in edges
+
+
+def test_real_buildlogs_emissions_go_into_ours(real_buildlog, tmp_path, home):
+    import_rules(tmp_path, [rule(TEXTS[0], id="rule:deadline")])
+    graph.publish_seed(graph.project_seed())
+    real_buildlog(INGEST_SEEDS)
+    real_buildlog(
+        """
+        import time
+        from buildlog.core.operations import end_session, learn_from_review, log_mistake, start_session
+        from buildlog.seeds import generate_rule_id
+        here = pathlib.Path("buildlog")
+        start_session(here, error_class="timeout")
+        theirs = generate_rule_id("qortex", json.loads(sys.argv[1]))
+        first = log_mistake(here, "timeout", "It hung", corrected_by_rule=theirs, resolution_action="Set one")
+        end_session(here)  # This moves the emissions so far to processed/.
+        time.sleep(1)  # Within one second, it would reuse a file name.
+        log_mistake(here, "timeout", "Again", relation_to_prior={"id": first.mistake_id, "type": "regression"})
+        learn_from_review(here, [dict(severity="major", category="workflow", description="d", rule_learned="Review twice")])
+        print(0)
+        """,
+        TEXTS[0],
+    )
+    assert Emissions().names("processed")
+    assert graph.ingest_emissions().failed == 0
+    records = {record.rule.rule: record for record in graph.list_rules()}
+    assert records.keys() == {TEXTS[0], "Set one", "Review twice"}
+    assert records[TEXTS[0]].supports >= 2
+    verdicts = [check_file(path) for path in files_under(home / ".buildlog/emissions")]
+    assert len(verdicts) > 4
+    assert [verdict for verdict in verdicts if verdict.problems] == []
+
+
+def test_we_run_in_one_environment_with_the_real_buildlog(tmp_path):
+    programs = make_environment(tmp_path / "both", REAL_BUILDLOG, CHECKOUT)
+    run(programs / "qortex", "interop", "publish", CHECKOUT / "docs/examples/queue_rules.yaml")
+    execute = script_runner(programs)
+    assert execute(INGEST_SEEDS)[:3] == [1, 0, 0]
+    both = """
+        import qortex.buildlog
+        from buildlog.core.operations import log_mistake, start_session
+        start_session(pathlib.Path("buildlog"))
+        log_mistake(pathlib.Path("buildlog"), "theirs", "d")
+        print(json.dumps(qortex.buildlog.log_mistake("ours", "d").error_class))
+    """
+    assert execute(both) == "ours"
+    assert json.loads(run(programs / "qortex", "ingest", "emissions", "--json"))["emissions"] == 2
