@@ -36,8 +36,8 @@ def python(shapes: Schema, schemas: dict[str, str]) -> dict[str, str]:
     generate = [sys.executable, "-m", "datamodel_code_generator", *_PYTHON_OPTIONS.split()]
     code = _run([*generate, "--custom-file-header", header], json.dumps(shapes))
     ruff = [sys.executable, "-m", "ruff"]
-    settings = ["--isolated", "--line-length=100", "--quiet", "--no-cache", "-"]
-    code = _run([*ruff, "check", "--select=I,F401", "--fix", *settings], code)
+    settings = ["--config", str(HERE.parents[1] / "pyproject.toml"), "--quiet", "--no-cache", "-"]
+    code = _run([*ruff, "check", "--fix-only", *settings], code)
     files = {"__init__.py": _run([*ruff, "format", *settings], code), "py.typed": "", **schemas}
     return {f"qortex/contracts/{path}": text for path, text in files.items()}
 

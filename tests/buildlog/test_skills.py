@@ -31,7 +31,7 @@ def test_rules_pick_up_pending_seeds_sanitized_and_ranked():
     assert [len(interop.list_processed_seeds()), len(interop.list_failed_seeds())] == [2, 1]
 
 
-@pytest.mark.parametrize("order", itertools.permutations(range(3)))
+@pytest.mark.parametrize("order", [*itertools.permutations(range(3))])
 def test_newest_seed_wins_whatever_the_arrival_order(order):
     ages = [
         (1, "2026-01-01T12:00:00+05:00"),

@@ -1,0 +1,28 @@
+import argparse
+import tempfile
+from pathlib import Path
+
+from tests.benchmarks import growth, speed
+from tests.benchmarks.harness import Bench
+
+JOBS = {
+    job.__name__: job
+    for job in (
+        *(speed.load, speed.python, speed.emission, speed.cli, speed.following, speed.conformance),
+        *(growth.files, growth.stores, growth.memory),
+    )
+}
+
+parser = argparse.ArgumentParser(prog="nox -s bench --")
+parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {', '.join(JOBS)}")
+chosen = parser.parse_args().jobs or JOBS
+if unknown := set(chosen) - set(JOBS):
+    parser.error(f"no job is called {min(unknown)}")
+
+# Beside the checkout and not in /tmp, which may be a file system where fsync is free.
+Path("build").mkdir(exist_ok=True)
+with tempfile.TemporaryDirectory(dir=Path("build").absolute()) as scratch:
+    bench = Bench(Path(scratch))
+    for name in chosen:
+        bench.new_home()
+        JOBS[name](bench)
