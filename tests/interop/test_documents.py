@@ -128,7 +128,7 @@ FRAGMENTS = [
     ),
 ]
 near_yaml = st.lists(st.sampled_from(FRAGMENTS), max_size=8).map(
-    lambda parts: f"x: {''.join(parts)}\n"
+    lambda parts: f"a few words: before it\nx: {''.join(parts)}\n"
 )
 
 
@@ -192,6 +192,7 @@ def test_quick_reader_agrees_with_the_careful_one_or_declines(text):
         "Use *args & **kwargs, a != b",
         "x << 2",
         "sha 3e5ab12f, 1.0e-05",
+        "rule:0:1e23456 and the mask 0x1F",
         "a_1",
     ],
 )
@@ -232,6 +233,13 @@ def test_bare_word_in_a_text_field_keeps_its_spelling(text):
         SEED_YAML.replace('"rule:1"', text).replace("general", f"general\n    tags: [{text}]")
     )
     assert (data["rules"][0]["provenance"]["id"], data["rules"][0]["tags"]) == (text, [text])
+
+
+def test_characters_that_libyaml_would_misread_are_text():
+    odd = "a\u2028b\x85\x7f\U0010ff00"
+    escapes = r'"\ud83d\ude80 \\ud83d \U0010FE01 \udbff\udd01"'
+    text = f"x: &careful [{odd}, {escapes}, '\\ud83d']\ny: *careful\n"
+    assert parse(SEED_YAML + text)["y"] == [odd, "🚀 \\ud83d \U0010fe01 \U0010fd01", "\\ud83d"]
 
 
 def test_bare_exponent_in_a_number_field_is_a_number():

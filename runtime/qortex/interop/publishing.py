@@ -44,10 +44,7 @@ def _publish_group(spool: Spool, drafts: Sequence[Draft], published: list[Path])
     try:
         # Opened first, so that a log which cannot be written stops us before anything shows.
         with signal_log.appending(spool.log) if logs else nullcontext() as log:
-            for name, content, line in drafts:
-                if line:
-                    create_file(spool.staging / (name + _NOTE), line, durable=True)
-                create_file(spool.staging / name, content, durable=True)
+            _stage(spool, drafts)
             for draft in drafts:
                 # link() fails on an existing name, where rename() would replace that file.
                 os.link(spool.staging / draft.name, spool.pending / draft.name)
@@ -67,6 +64,16 @@ def _publish_group(spool: Spool, drafts: Sequence[Draft], published: list[Path])
         for draft in drafts:
             if is_durable or not _was_linked(spool, draft.name):
                 _unstage(spool, draft.name)
+
+
+def _stage(spool: Spool, drafts: Sequence[Draft]) -> None:
+    files = {spool.staging / (name + _NOTE): line for name, _, line in drafts if line}
+    files |= {spool.staging / name: content for name, content, _ in drafts}
+    for path, content in files.items():
+        create_file(path, content, durable=False)
+    # After all the writes, so that one commit of the file system's journal serves them all.
+    for path in files:
+        sync(path)
 
 
 def recover_events(spool: Spool, lease: float) -> None:

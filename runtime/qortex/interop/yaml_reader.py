@@ -11,18 +11,13 @@ from msgspec.structs import replace
 
 from qortex.interop import limits
 from qortex.interop.errors import InvalidDocument, Location, Problem, duplicate_key, refusal
+from qortex.interop.yaml_mask import Mask
 from qortex.interop.yaml_scalars import CORE_TAG, plain_value, tagged_value, unsupported_tag
 
 Position = tuple[int, int]
 
 _FAULTS_OF_A_VALUE = ("duplicate-key", "not-finite", "tag")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
-# libyaml follows YAML 1.1, where these characters break a line or are refused, as are the
-# surrogate escapes of JSON. They pass through it spelt as a mask and a number.
-_MASK = "\U0010fffd"
-_AWKWARD = re.compile(rf"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff{_MASK}]")
-_AWKWARD_ESCAPE = re.compile(r"\\\\|\\(u[dD][89a-fA-F][0-9a-fA-F]{2}|U0010[fF]{3}[dD])")
-_MASKED = re.compile(f"{_MASK}([uU]?)([0-9a-fA-F]+);")
 
 
 class _Value(NamedTuple):
@@ -72,9 +67,9 @@ class _Reader:
 
     def read(self) -> Any:
         _refuse_controls(self.text)
-        masked = _mask(self.text)
-        next_event: Any = yaml.CSafeLoader(masked).get_event
-        is_masked = _MASK in masked
+        mask = Mask(self.text)
+        next_event: Any = yaml.CSafeLoader(mask.text).get_event
+        is_masked = bool(mask)
         event: Any = None
         try:
             while (event := next_event()) is not None:
@@ -82,7 +77,8 @@ class _Reader:
                     break
                 kind: type = type(event)
                 if kind is yaml.ScalarEvent:
-                    self._scalar(event, _unmask(event) if is_masked else event.value)
+                    text = mask.restore(event.value, event.style) if is_masked else event.value
+                    self._scalar(event, text)
                 elif kind is yaml.MappingStartEvent:
                     self._open(event, {}, "map")
                 elif kind is yaml.SequenceStartEvent:
@@ -94,7 +90,7 @@ class _Reader:
                 elif kind is yaml.DocumentStartEvent:
                     self._document()
         except yaml.MarkedYAMLError as error:
-            raise InvalidDocument([_syntax_problem(error, masked)]) from None
+            raise InvalidDocument([_syntax_problem(error, self.text)]) from None
         except InvalidDocument as error:
             [problem] = error.problems
             line, column = _position(event.start_mark)
@@ -112,16 +108,16 @@ class _Reader:
 
     def _scalar(self, event: Any, text: str) -> None:
         self._count(1, len(text))
-        is_plain = not event.style and event.tag is None
+        is_plain, is_key = not event.style and event.tag is None, self._wants_key()
         if event.tag is not None:
             data = tagged_value(text, event.tag)
-        elif is_plain and (event.anchor or not self._wants_key()):
+        elif is_plain and (event.anchor or not is_key):
             data = plain_value(text)
         else:
             data = text
         if event.anchor:
             self.anchors[event.anchor] = _Value(data, 1, len(text), 0)
-        if self._wants_key():
+        if is_key:
             self._key(text, merging=is_plain and text == "<<")
         else:
             self._add(data, 0)
@@ -234,19 +230,3 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str) -> Problem:
     elif mark.index >= len(text):
         message += "; the file may have been cut short"
     return Problem("syntax", f"not YAML: {message}", (), *_position(mark))
-
-
-def _mask(text: str) -> str:
-    text = _AWKWARD.sub(lambda found: f"{_MASK}{ord(found[0]):x};", text)
-    return _AWKWARD_ESCAPE.sub(lambda found: f"{_MASK}{found[1]};" if found[1] else found[0], text)
-
-
-def _unmask(event: Any) -> str:
-    def restore(found: re.Match[str]) -> str:
-        escape, digits = found.groups()
-        return f"\\{escape}{digits}" if escape and event.style != '"' else chr(int(digits, 16))
-
-    try:
-        return _MASKED.sub(restore, event.value).encode("utf-16", "surrogatepass").decode("utf-16")
-    except UnicodeError:
-        raise refusal("syntax", "a \\u escape gives half of a surrogate pair") from None

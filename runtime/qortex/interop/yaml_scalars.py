@@ -48,6 +48,8 @@ def plain_value(text: str) -> Any:
     """The value of a scalar with no quotes and no tag."""
     if text in _WORDS:
         return _WORDS[text]
+    if len(text) < 16 and text.isascii() and text.isdigit() and (text[0] != "0" or text == "0"):
+        return int(text)
     if not (spelling := _NUMBER.fullmatch(text)):
         return text
     number = _number(spelling)
