@@ -9,7 +9,38 @@ import yaml
 from qortex.interop.yaml_writer import write_yaml
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
-ENGLISH = ["always", "never", "retry", "timeout", "cache", "the", "a", "of", "before", "after", "each", "call,", "when", "it's", "failing:", "lock", "queue", "v2.1", "config", "(once)", "30s", "file_name", "release!", "test", "&", "*args", "schema", "index", "don't", "API"]
+ENGLISH = [
+    "always",
+    "never",
+    "retry",
+    "timeout",
+    "cache",
+    "the",
+    "a",
+    "of",
+    "before",
+    "after",
+    "each",
+    "call,",
+    "when",
+    "it's",
+    "failing:",
+    "lock",
+    "queue",
+    "v2.1",
+    "config",
+    "(once)",
+    "30s",
+    "file_name",
+    "release!",
+    "test",
+    "&",
+    "*args",
+    "schema",
+    "index",
+    "don't",
+    "API",
+]
 WORLD = [*ENGLISH, "Größe", "café", "文字コード", "请求", "ошибка", "مرحبا", "🚀", "«ainsi»"]
 
 

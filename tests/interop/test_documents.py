@@ -281,6 +281,15 @@ def test_every_problem_is_reported_once_with_its_place_and_remedy():
         ),
         ('{"a": 1,\n}', "a.json", "a.json:2:1: not JSON: trailing comma"),
         (SEED_YAML.replace("  source", "\tsource"), "a.yaml", "a.yaml:8:1: not YAML: found a tab"),
+        (
+            SEED_YAML.replace("version: ", "version:\xa0"),
+            "a.yaml",
+            "a.yaml:2:9: not YAML: found a no-break",
+        ),
+        (f"```yaml\n{SEED_YAML}```", "a.yaml", "a.yaml:1:1: not YAML: remove the Markdown fence"),
+        ('{"a": NaN}', "a.json", "a.json:1:7: not JSON: NaN and Infinity"),
+        ("// ours\n{}", "a.json", "a.json:1:1: not JSON: it cannot hold comments"),
+        ("", "a.yaml", "a.yaml: the file is empty"),
         (SEED_YAML + "x: \0 the rest\n", "a.yaml", "a.yaml:10:4: the control character U+0000"),
         (
             SEED_YAML.encode("utf-16"),

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from qortex.interop import limits
 from qortex.interop.contract import Contract, Schema, all_contracts, get_contract
 from qortex.interop.detection import contract_by_content, contract_by_name
-from qortex.interop.errors import InvalidDocument, Problem
+from qortex.interop.errors import InvalidDocument, Problem, refusal
 from qortex.interop.json_reader import read_json
 from qortex.interop.yaml_screen import read_quickly
 
@@ -121,6 +121,8 @@ def _parse(raw: bytes, name: str, candidates: list[Contract]) -> tuple[Contract,
     contract = choose(data)
     if data is None and contract.accepts({}):
         return contract, {}
+    if data is None:
+        raise refusal("type", "the file is empty")
     data = _settle(contract, contract.schema, data)
     if not contract.accepts(data):
         raise InvalidDocument(_with_positions(contract.explain(data, []), text))

@@ -9,6 +9,7 @@ import msgspec
 
 from qortex.interop import limits
 from qortex.interop.errors import InvalidDocument, Location, Problem, duplicate_key, refusal
+from qortex.interop.syntax import json_problem
 
 _decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder().encode
@@ -48,14 +49,10 @@ def _has_too_many_nodes(text: str) -> bool:
 
 
 def _decode_problem(error: msgspec.DecodeError, text: str) -> Problem:
-    from qortex.interop.yaml_reader import position_at
-
-    if not text.strip():
-        return Problem("syntax", "the file is empty")
-    reason, offset = "it ends too early; the file may have been cut short", len(text)
     if found := re.fullmatch(r"JSON is malformed: (.*) \(byte ([0-9]+)\)", str(error)):
-        reason, offset = found[1], len(text.encode()[: int(found[2])].decode(errors="ignore"))
-    return Problem("syntax", f"not JSON: {reason}", (), *position_at(text, offset))
+        offset = len(text.encode()[: int(found[2])].decode(errors="ignore"))
+        return json_problem(found[1], text, offset)
+    return json_problem("it ends too early", text, len(text))
 
 
 def _raise_placed_fault(text: str) -> None:

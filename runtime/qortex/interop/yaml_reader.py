@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from qortex.interop import limits
 from qortex.interop.errors import InvalidDocument, Location, Problem, duplicate_key, refusal
+from qortex.interop.syntax import position_at, yaml_problem
 from qortex.interop.yaml_mask import Mask
 from qortex.interop.yaml_scalars import CORE_TAG, plain_value, tagged_value, unsupported_tag
 
@@ -203,10 +204,6 @@ class _Reader:
         return len(self.positions) == len(self.wanted)
 
 
-def position_at(text: str, offset: int) -> Position:
-    return text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
-
-
 def _position(mark: Any) -> Position:
     return mark.line + 1, mark.column + 1
 
@@ -218,15 +215,7 @@ def _refuse_controls(text: str) -> None:
 
 
 def _syntax_problem(error: yaml.MarkedYAMLError, text: str) -> Problem:
-    mark: Any = error.problem_mark
     if "nesting depth" in str(error.problem):  # libyaml's look-ahead met a limit of its own.
         return limits.TOO_DEEP
-    message = " ".join(filter(None, (error.problem, error.context)))
-    culprit = text[mark.index : mark.index + 1]
-    if culprit == "\t":
-        message = "found a tab; indent with spaces"
-    elif culprit in ("@", "`", "%", ":"):
-        message += f"; for text that holds '{culprit}', use quotes"
-    elif mark.index >= len(text):
-        message += "; the file may have been cut short"
-    return Problem("syntax", f"not YAML: {message}", (), *_position(mark))
+    mark: Any = error.problem_mark
+    return yaml_problem(" ".join(filter(None, (error.problem, error.context))), text, mark.index)

@@ -36,7 +36,7 @@ _ODD_NUMBER = re.compile(
     re.VERBOSE,
 )
 _LEADING_UNDERSCORE = re.compile(rb"_(?<= _)_*+0")
-_MERGE = re.compile(rb"<<(?=[ \t]*+[:,}\r\n#])")
+_MERGE = re.compile(rb"<<(?=[ \t]*+[:,}\]\r\n#])")
 _TAG = re.compile(rb"!(?<![^\s\[{,:]!)")
 _ANCHOR = re.compile(rb"&(?<![^\s\[{,:]&)([^\s\[\]{},]{1,8})")
 _ALIAS = re.compile(rb"\*(?<![^\s\[{,:]\*)([^\s\[\]{},]{1,8})")
