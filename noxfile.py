@@ -112,8 +112,11 @@ def package(session: nox.Session) -> None:
 def bench(session: nox.Session) -> None:
     """Measure speed beside the alternatives. Name jobs after -- to run only those."""
     install(session, "test")
-    # Not editable, so that start-up is measured as users have it.
-    session.install("--compile-bytecode" if session.venv_backend == "uv" else "--compile", ".")
+    # Not editable, and compiled as pip leaves it, so that start-up is what users have.
+    session.install("--reinstall" if session.venv_backend == "uv" else "--force-reinstall", ".")
+    session.run(
+        "python", "-m", "compileall", "-qq", session.virtualenv.location, success_codes=[0, 1]
+    )
     build_consumers(session)
     session.run("python", "-m", "tests.benchmarks", *session.posargs)
 

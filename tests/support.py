@@ -10,6 +10,7 @@ import traceback
 import warnings
 from pathlib import Path
 
+import click
 import pytest
 
 from qortex import interop
@@ -202,3 +203,12 @@ def adapter(language):
             f"the {language} consumer is not built"
         )
     return command
+
+
+def leaves(command):
+    """The commands under a group that do something."""
+    if not isinstance(command, click.Group):
+        return [command]
+    context = click.Context(command)
+    children = [command.get_command(context, name) for name in command.list_commands(context)]
+    return [leaf for child in children for leaf in leaves(child)]

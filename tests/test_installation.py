@@ -1,4 +1,5 @@
 import json
+import re
 import tarfile
 
 import pytest
@@ -67,3 +68,16 @@ def test_pre_commit_hook_refuses_an_invalid_seed(tmp_path):
     output = run(programs / "pre-commit", "try-repo", tmp_path / "hooks", status=1, cwd=repository)
     assert "85 is above the maximum of 1" in output
     assert "unrelated.yaml" not in output
+
+
+def test_first_command_of_the_readme_works_in_a_fresh_clone(tmp_path, home):
+    run("git", "clone", "-q", CHECKOUT, tmp_path)
+    [command] = re.findall(
+        r"^python3 .*consume$", (tmp_path / "README.md").read_text(), re.MULTILINE
+    )
+    assert (
+        json.loads(run("bash", "-c", command, cwd=tmp_path).splitlines()[-1])["persona"]
+        == "queue_rules"
+    )
+    assert not (home / ".qortex").exists()
+    assert run("git", "status", "--porcelain", cwd=tmp_path) == ""

@@ -149,16 +149,6 @@ const EmissionSignalEventConsumed EmissionSignalEvent = "consumed"
 const EmissionSignalEventEmitted EmissionSignalEvent = "emitted"
 const EmissionSignalEventFailed EmissionSignalEvent = "failed"
 
-// The file ~/.buildlog/emissions.yaml, which turns edge mappers off. An unknown
-// key is an error.
-type EmissionsConfig struct {
-	// The names of the mappers that add nothing to a mistake manifest.
-	DisabledMappers *EmissionsConfigDisabledMappers `json:"disabled_mappers,omitempty,omitzero"`
-}
-
-// The names of the mappers that add nothing to a mistake manifest.
-type EmissionsConfigDisabledMappers []string
-
 // One line of the seed signal log, projections.jsonl.
 type Event struct {
 	// The domain that the seed was projected from.
@@ -285,6 +275,16 @@ type ManifestRule struct {
 	// The guidance itself.
 	Rule string `json:"rule"`
 }
+
+// The file ~/.buildlog/emissions.yaml, which turns edge mappers off. An unknown
+// key is an error.
+type MapperSettings struct {
+	// The names of the mappers that add nothing to a mistake manifest.
+	DisabledMappers *MapperSettingsDisabledMappers `json:"disabled_mappers,omitempty,omitzero"`
+}
+
+// The names of the mappers that add nothing to a mistake manifest.
+type MapperSettingsDisabledMappers []string
 
 // The emission of one mistake, as concepts, edges and rules for a knowledge graph.
 type MistakeManifest struct {

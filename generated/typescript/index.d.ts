@@ -241,16 +241,6 @@ export interface EmissionSignal {
   [k: string]: unknown;
 }
 /**
- * The file ~/.buildlog/emissions.yaml, which turns edge mappers off. An unknown key is an error.
- */
-export interface EmissionsConfig {
-  /**
-   * The names of the mappers that add nothing to a mistake manifest.
-   */
-  disabled_mappers?: string[] | null;
-  [k: string]: unknown;
-}
-/**
  * One line of the seed signal log, projections.jsonl.
  */
 export interface Event {
@@ -515,6 +505,16 @@ export interface ManifestRule {
    */
   category: string;
   provenance: ManifestProvenance;
+  [k: string]: unknown;
+}
+/**
+ * The file ~/.buildlog/emissions.yaml, which turns edge mappers off. An unknown key is an error.
+ */
+export interface MapperSettings {
+  /**
+   * The names of the mappers that add nothing to a mistake manifest.
+   */
+  disabled_mappers?: string[] | null;
   [k: string]: unknown;
 }
 /**

@@ -6,13 +6,12 @@ import signal
 import subprocess
 import sys
 
-import click
 import pytest
 import yaml
 
 from qortex.cli import qortex as root_command
 from qortex.interop.contract import all_contracts
-from tests.support import QORTEX, SEED_YAML, Seeds, example, qortex, seed, until
+from tests.support import QORTEX, SEED_YAML, Seeds, example, leaves, qortex, seed, until
 
 
 @pytest.fixture(autouse=True)
@@ -118,7 +117,7 @@ def test_schema_prints_or_writes_the_contracts(tmp_path):
 def test_exec_outcome_follows_the_exit_status_and_retry_undoes_a_failure(direction):
     _, refused = direction.publish(0), direction.publish(3)
     code = "import json, sys; n = json.load(sys.stdin)['n']; print('no', n, file=sys.stderr); sys.exit(n)"
-    qortex(direction.group, "consume", "--exec", python(code), status=1)
+    assert "no 0\n" in qortex(direction.group, "consume", "--exec", python(code), status=1).stderr
     assert (direction.numbers("processed"), direction.numbers("failed")) == ([0], [3])
     assert direction.spool.cause(refused.name).endswith("exited with 3: no 3")
     assert "exited with 3: no 3" in qortex(direction.group, "status").stdout
@@ -277,15 +276,8 @@ def test_long_command_shows_progress_on_a_terminal():
     os.close(theirs)
 
 
-def leaves(command, context):
-    if not isinstance(command, click.Group):
-        return [command]
-    children = [command.get_command(context, name) for name in command.list_commands(context)]
-    return [leaf for child in children for leaf in leaves(child, context)]
-
-
 def test_every_command_has_help_and_an_example():
-    commands = leaves(root_command, click.Context(root_command))
+    commands = leaves(root_command)
     assert len(commands) > 25
     assert [command.name for command in commands if not (command.help and command.epilog)] == []
 

@@ -222,7 +222,7 @@ def test_no_truncation_of_a_seed_loses_a_rule_unnoticed():
     whole = write_yaml(data)
     for cut in range(len(whole) - 1):
         with pytest.raises(InvalidDocument):
-            parse(whole[:cut])
+            parse_document(whole[:cut], "tester_2026-02-05T12-00-00.yaml")
 
 
 @pytest.mark.parametrize(

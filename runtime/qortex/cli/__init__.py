@@ -1,5 +1,7 @@
 """The `qortex` command. It parses arguments and prints; the work is done by the other packages."""
 
+import sys
+
 import click
 
 from qortex.cli.framework import Group
@@ -34,4 +36,6 @@ def qortex() -> None:
 
 
 def main() -> None:
+    if sys.stdout is None:
+        sys.exit("qortex: stdout is closed")
     qortex(prog_name="qortex")

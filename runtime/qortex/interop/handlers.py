@@ -8,6 +8,7 @@ import select
 import signal
 import stat
 import subprocess
+import sys
 import tempfile
 import termios
 import time
@@ -18,6 +19,7 @@ from typing import Any
 from qortex.interop.documents import Document
 from qortex.interop.errors import InteropError, LeavePending
 from qortex.interop.spool import LONGEST_SIDECAR
+from qortex.interop.text import printable_lines
 
 _READER_PATIENCE = 0.5
 _GRACE_SECONDS = 5.0
@@ -90,6 +92,8 @@ class Program:
         if status:
             how = f"exited with {status}" if status > 0 else f"was killed by signal {-status}"
             raise InteropError(f"{self.command[0]} {how}: {complaint}".strip().removesuffix(":"))
+        if complaint:
+            print(printable_lines(complaint.rstrip()), file=sys.stderr)
 
     def _run(self, line: bytes, facts: dict[str, str]) -> tuple[int, str]:
         # A file and not a pipe, so that endless output on stderr takes no memory.

@@ -56,17 +56,6 @@ class EmissionSignal(Struct, kw_only=True):
     """
 
 
-class EmissionsConfig(Struct, kw_only=True):
-    """
-    The file ~/.buildlog/emissions.yaml, which turns edge mappers off. An unknown key is an error.
-    """
-
-    disabled_mappers: list[str] | UnsetType | None = UNSET
-    """
-    The names of the mappers that add nothing to a mistake manifest.
-    """
-
-
 class Event(Struct, kw_only=True):
     """
     One line of the seed signal log, projections.jsonl.
@@ -182,6 +171,17 @@ class ManifestRule(Struct, kw_only=True):
     The group to file the rule under.
     """
     provenance: ManifestProvenance
+
+
+class MapperSettings(Struct, kw_only=True):
+    """
+    The file ~/.buildlog/emissions.yaml, which turns edge mappers off. An unknown key is an error.
+    """
+
+    disabled_mappers: list[str] | UnsetType | None = UNSET
+    """
+    The names of the mappers that add nothing to a mistake manifest.
+    """
 
 
 class MistakeMetadata(Struct, kw_only=True):

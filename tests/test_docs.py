@@ -1,0 +1,85 @@
+"""Runs the examples in the docs, and checks their links and reference tables.
+
+On each page, `python` blocks and the `$` lines of `console` blocks run in order in one folder. The
+lines after a command are its stdout, where `...` stands for any text.
+"""
+
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import click
+import pytest
+
+from qortex import interop, interop_schemas
+from qortex.cli import qortex
+from tests.environments import run
+from tests.support import CHECKOUT, leaves
+
+PAGES = [
+    *CHECKOUT.glob("*.md"),
+    *sorted(CHECKOUT.glob("docs/*.md")),
+    CHECKOUT / "conformance/README.md",
+    CHECKOUT / "contracts/PROTOCOL.md",
+]
+EXAMPLE = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def name(page):
+    return str(page.relative_to(CHECKOUT))
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=name
+)
+def test_examples_work_as_shown(page, tmp_path, monkeypatch):
+    shutil.copytree(CHECKOUT / "docs/examples", tmp_path / "docs/examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    for language, block in EXAMPLE.findall(page.read_text()):
+        if language == "python":
+            run(sys.executable, "-c", block)
+            continue
+        for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
+            if command.startswith("export "):
+                monkeypatch.setenv(*command.split()[1].split("="))
+            output = run("bash", "-c", command)
+            pattern = ".*".join(map(re.escape, shown.strip().split("...")))
+            assert re.fullmatch(pattern, output.strip(), re.DOTALL), f"$ {command}\n{output}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", each).replace(" ", "-").lower() for each in headings
+            ]
+
+
+def test_references_name_every_option_and_public_name():
+    pages = (CHECKOUT / "docs/cli.md").read_text() + (
+        CHECKOUT / "conformance/README.md"
+    ).read_text()
+    for command in leaves(qortex):
+        assert command.name in pages
+        for option in (each for each in command.params if isinstance(each, click.Option)):
+            assert any(flag in pages for flag in option.opts + option.secondary_opts), option.opts
+    page = (CHECKOUT / "docs/python.md").read_text()
+    names = [
+        each
+        for module in (interop, interop_schemas)
+        for each in module.__all__
+        if getattr(module, each)
+    ]
+    assert [each for each in names if f"`{each}" not in page] == []
+
+
+def test_ci_runs_the_test_command_of_the_readme():
+    [command] = re.findall(r"^python3 .*nox$", (CHECKOUT / "README.md").read_text(), re.MULTILINE)
+    assert f"\n{command}\n" in (CHECKOUT / ".ci/run").read_text()
