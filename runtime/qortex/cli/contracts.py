@@ -13,8 +13,8 @@ from qortex.cli.output import count, progress, say, say_json, warn
 from qortex.interop.checking import Verdict, check_file, check_stream, files_under
 from qortex.interop.contract import all_contracts, get_contract
 from qortex.interop.errors import InteropError
+from qortex.interop.formats.yaml_writer import write_yaml
 from qortex.interop.text import printable
-from qortex.interop.yaml_writer import write_yaml
 
 _SCHEMA_SETS = {"all": list(all_contracts()), "both": ["seed", "event"]}
 

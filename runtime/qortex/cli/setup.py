@@ -14,9 +14,9 @@ from qortex.interop.config import (
 )
 from qortex.interop.emissions import EmissionSpool
 from qortex.interop.errors import ConfigError
+from qortex.interop.formats.yaml_writer import write_yaml
 from qortex.interop.seeds import SeedSpool
 from qortex.interop.spool import spool_errors
-from qortex.interop.yaml_writer import write_yaml
 
 
 @click.command(cls=Command, epilog="qortex interop init")

@@ -13,7 +13,7 @@ from qortex.conformance.matching import Mismatch, expect, show
 from qortex.interop.contract import get_contract
 from qortex.interop.errors import InvalidDocument
 from qortex.interop.files import list_folder
-from qortex.interop.yaml_reader import read_yaml
+from qortex.interop.formats.yaml_reader import read_yaml
 
 _PRIVATE_FOLDERS = (".tmp", ".claims")
 

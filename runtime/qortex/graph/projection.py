@@ -13,11 +13,11 @@ from qortex.interop.config import InteropConfig
 from qortex.interop.contract import get_contract
 from qortex.interop.emissions import EXPERIENCE
 from qortex.interop.errors import InteropError, InvalidDocument
+from qortex.interop.formats.yaml_writer import write_yaml
 from qortex.interop.limits import MAX_DOCUMENT_BYTES, TOO_LARGE
 from qortex.interop.names import as_utc
 from qortex.interop.release import VERSION
 from qortex.interop.seeds import domain_of, write_seed_to_pending
-from qortex.interop.yaml_writer import write_yaml
 
 # buildlog 0.23.0 moves a pending seed beyond any of these to failed/.
 BUILDLOG_MAX_BYTES = 1_048_576

@@ -9,7 +9,7 @@ from typing import Any
 from qortex.interop.documents import StrPath, load_document
 from qortex.interop.errors import ConfigError, InvalidDocument
 from qortex.interop.files import make_folder, replace_file
-from qortex.interop.yaml_writer import write_yaml
+from qortex.interop.formats.yaml_writer import write_yaml
 
 ROOT_VARIABLE = "QORTEX_ROOT"
 CONFIG_FILE = "~/.claude/qortex-consumers.yaml"

@@ -14,7 +14,7 @@ from typing import Any, TypedDict, Unpack
 from msgspec import Struct
 
 from qortex.interop import names, signal_log
-from qortex.interop.claims import WORKING, Claim, tickets
+from qortex.interop.claims import FAILED, WORKING, Claim, tickets
 from qortex.interop.documents import Document, parse_document
 from qortex.interop.errors import ConfigError, InteropError, InvalidDocument, LeavePending
 from qortex.interop.files import NotRegular, remove
@@ -200,7 +200,7 @@ class _Consumer:
             raise
         finally:
             self.in_hand = None
-        if claim.ticket.state == "failed":
+        if claim.ticket.state == FAILED:
             self.tally.failed += 1
             error = event.get("error", "")
         else:
@@ -211,23 +211,20 @@ class _Consumer:
 
     def _decide(self, claim: Claim) -> bool:
         """Commit the claim to an outcome. False if its artifact is not one to deal with now."""
-        data, error = None, None
         if claim.ticket.attempt > MAX_ATTEMPTS:
-            error = f"its consumer died or hung {MAX_ATTEMPTS} times while handling it"
-        else:
-            try:
-                if (delivery := self._read(claim)) is None:
-                    return False
-            except InvalidDocument as invalid:
-                error = str(invalid)
-            else:
-                data = delivery.data
-        # Taken before the handler runs, since the handler may change the data.
-        fields = self.spool.describe(claim.name, data)
-        if error is None and delivery:
-            error = self._handle(delivery)
-        claim.commit(self.source, fields, error)
-        return True
+            cause = f"its consumer died or hung {MAX_ATTEMPTS} times while handling it"
+            claim.commit(self.source, {}, cause)
+            return True
+        try:
+            delivery = self._read(claim)
+        except InvalidDocument as invalid:
+            claim.commit(self.source, {}, str(invalid))
+            return True
+        if delivery:
+            # Taken before the handler runs, since the handler may change the data.
+            fields = self.spool.describe(claim.name, delivery.data)
+            claim.commit(self.source, fields, self._handle(delivery))
+        return delivery is not None
 
     def _read(self, claim: Claim) -> Document[Any] | None:
         if (contract := self.spool.contract_for(claim.name)) is None:

@@ -11,10 +11,10 @@ import msgspec
 
 from qortex import contracts as generated
 from qortex.interop.errors import InvalidDocument, Location, Problem, UnknownContract
+from qortex.interop.formats.yaml_writer import write_yaml
 from qortex.interop.limits import MAX_PROBLEMS, MORE
 from qortex.interop.plain import to_plain
 from qortex.interop.wording import explain
-from qortex.interop.yaml_writer import write_yaml
 
 Schema = dict[str, Any]
 

@@ -14,12 +14,12 @@ from qortex.interop.consuming import ConsumeOptions, Tally, consume
 from qortex.interop.contract import get_contract
 from qortex.interop.documents import Document, StrPath, load_document
 from qortex.interop.events import ProjectionEvent
+from qortex.interop.formats.yaml_writer import write_yaml
 from qortex.interop.names import as_utc, generate_seed_filename
 from qortex.interop.publishing import publish_one
 from qortex.interop.signal_log import Filter, Signal
 from qortex.interop.spool import LONGEST_LABEL, Draft, Spool, spool_errors
 from qortex.interop.text import shorten
-from qortex.interop.yaml_writer import write_yaml
 
 DEFAULT_DOMAIN = "general"
 

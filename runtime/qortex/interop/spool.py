@@ -35,6 +35,7 @@ class Artifact(NamedTuple):
     modified: float
     name: str
     size: int
+    arrived: float
 
 
 class Draft(NamedTuple):
@@ -115,7 +116,9 @@ class Spool(ABC):
         for entry in list_folder(folder):
             if names.is_artifact(entry.name) and (status := regular_status(entry)):
                 made = names.time_in_name(entry.name) or status.st_mtime
-                found.append(Artifact(made, status.st_mtime, entry.name, status.st_size))
+                found.append(
+                    Artifact(made, status.st_mtime, entry.name, status.st_size, status.st_ctime)
+                )
         return sorted(found)
 
     def paths(self, folder: Path) -> list[Path]:

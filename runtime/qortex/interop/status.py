@@ -45,7 +45,7 @@ def status_of(spool: Spool) -> Status:
         if not entry.name.startswith(".") and (cause := spool.why_ignored(entry.name))
     }
     pending = [each for each in spool.artifacts(spool.pending) if each.name not in ignored]
-    failed = spool.artifacts(spool.failed)
+    failed = sorted(spool.artifacts(spool.failed), key=lambda artifact: artifact.arrived)
     events = damaged = 0
     for line in signal_log.lines_of(spool.log):
         if signal_log.is_damaged(line):
