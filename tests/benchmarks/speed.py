@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import time
 
+from qortex.cli.output import count as counted
 from qortex.interop import write_seed_to_pending
 from qortex.interop.contract import SCHEMAS
 from tests.benchmarks import inputs
@@ -52,9 +53,9 @@ def python(bench):
         count: bench.file(f"{count}.json", inputs.make_seed(count, inputs.WORLD)) for count in SIZES
     }
     for count in SIZES:
-        compare(f"`validate_seed`, {count:,} rules", "validate", seeds[count])
+        compare(f"`validate_seed`, {counted(count, 'rule')}", "validate", seeds[count])
     for count in SIZES[:3]:
-        compare(f"`write_seed_to_pending`, {count:,} rules", "publish", seeds[count])
+        compare(f"`write_seed_to_pending`, {counted(count, 'rule')}", "publish", seeds[count])
     compare("`consume_seeds`, 400 seeds of 12 rules", "consume", seeds[12], 400)
 
     since = inputs.write_log(bench.new_home() / ".qortex/signals/projections.jsonl", 10**6)
@@ -92,7 +93,12 @@ def cli(bench):
     home = bench.new_home()
     for count in SIZES:
         path = bench.file("seed.yaml", inputs.STYLES["ours"](count))
-        compare(f"`validate`, {count:,} rules", "validate", path, runs=15 if count < 1000 else 1)
+        compare(
+            f"`validate`, {counted(count, 'rule')}",
+            "validate",
+            path,
+            runs=15 if count < 1000 else 1,
+        )
     for lines in (1000, 10**6):
         inputs.write_log(home / ".qortex/signals/projections.jsonl", lines)
         compare(

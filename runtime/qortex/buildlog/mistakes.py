@@ -35,7 +35,6 @@ def log_mistake(
     """
     now, project = as_utc(None), current_project()
     given = {
-        "id": f"mistake-{error_class!s:.10}-{now:%Y%m%d-%H%M%S}-{token()}",
         "project_id": project,
         "timestamp": now.isoformat(),
         "error_class": error_class,
@@ -46,6 +45,7 @@ def log_mistake(
         "resolution_action": resolution_action,
         "context": context,
         "severity": severity,
+        "id": f"mistake-{error_class!s:.10}-{now:%Y%m%d-%H%M%S}-{token()}",
     }
     mistake = argument(given, Mistake, "log_mistake")
     if (prior := mistake.relation_to_prior) and prior.type and not prior.id:

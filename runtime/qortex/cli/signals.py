@@ -13,6 +13,7 @@ from qortex.interop import following, signal_log
 from qortex.interop.contract import get_contract
 from qortex.interop.handlers import LineWriter, json_line
 from qortex.interop.interrupts import Interrupts
+from qortex.interop.names import as_utc
 from qortex.interop.signal_log import Filter, Signal
 from qortex.interop.spool import Spool
 from qortex.interop.text import printable, shorten
@@ -23,8 +24,8 @@ _DEFAULT_LIMIT = 10
 
 def iso_time(text: str) -> datetime:
     try:
-        return datetime.fromisoformat(text)
-    except ValueError:
+        return as_utc(datetime.fromisoformat(text))
+    except (ValueError, OverflowError):
         raise ValueError(f"{text!r} is not a time such as 2026-02-05T12:00:00Z") from None
 
 

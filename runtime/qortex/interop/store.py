@@ -29,7 +29,9 @@ def open_store(path: Path | None, migrations: Sequence[str]) -> Iterator[sqlite3
         with suppress(FileExistsError):
             os.close(os.open(path, os.O_CREAT | os.O_EXCL, PRIVATE_FILE))
     try:
-        connection = sqlite3.connect(path or ":memory:", _BUSY_SECONDS, isolation_level=None)
+        connection = sqlite3.connect(
+            path or ":memory:", timeout=_BUSY_SECONDS, isolation_level=None
+        )
         with closing(connection) as db:
             db.execute("PRAGMA synchronous = FULL")
             if _version(db) != len(migrations):
