@@ -59,6 +59,7 @@ def stores(bench):
         with buildlog.store.open_buildlog() as db, buildlog.outbox.transaction(db):
             mistakes = ((f"m{n}", os.urandom(32).hex(), "x" * 400) for n in range(size))
             db.executemany("INSERT INTO mistakes VALUES (?, NULL, ?, ?)", mistakes)
+        os.sync()
         top = ["project", "buildlog", "--domain", "backend", "--top", 500, "--pending"]
         return {
             "`project --top 500 --pending`, whole process": shown(

@@ -1,6 +1,7 @@
 """Seeded inputs of many sizes, scripts and styles."""
 
 import json
+import os
 import random
 from datetime import UTC, datetime, timedelta
 
@@ -143,4 +144,5 @@ def write_log(path, lines):
                 "source_version": "0.1.0",
             }
             file.write(json.dumps(event) + "\n")
+    os.sync()  # Or the write-back would run during the timing.
     return START + timedelta(seconds=lines - 101)

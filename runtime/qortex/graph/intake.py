@@ -21,7 +21,7 @@ from qortex.interop.rules import complete_rules, digest
 from qortex.interop.spool import Artifact
 from qortex.interop.store import transaction
 
-_FILES_IN_A_TRANSACTION = 500
+_FILES_IN_A_TRANSACTION = 5000
 _UNSTATED_CONFIDENCE = 0.5
 
 

@@ -11,6 +11,7 @@ from qortex.interop.errors import InteropError
 from qortex.interop.files import PRIVATE_FILE, make_folder
 
 _BUSY_SECONDS = 60.0
+_CACHE_KIB = 64 * 1024
 
 
 class StoreError(InteropError):
@@ -34,6 +35,8 @@ def open_store(path: Path | None, migrations: Sequence[str]) -> Iterator[sqlite3
         )
         with closing(connection) as db:
             db.execute("PRAGMA synchronous = FULL")
+            # With the default of 2 MB, bulk writes slow down as the indexes outgrow it.
+            db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
             if _version(db) != len(migrations):
                 _migrate(db, migrations)
             yield db
