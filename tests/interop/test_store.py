@@ -4,7 +4,10 @@ from contextlib import closing
 
 import pytest
 
+from qortex import buildlog, graph
+from qortex.interop import LeavePending
 from qortex.interop.store import StoreError, open_store, transaction
+from tests.support import Emissions, Seeds
 
 FIRST = ["CREATE TABLE notes (text)"]
 
@@ -46,3 +49,19 @@ def test_file_that_is_no_store_is_named_and_kept(tmp_path):
     ):
         pass
     assert (tmp_path / "a.db").read_text() == "notes " * 100
+
+
+@pytest.mark.parametrize(
+    ("direction", "ingest", "open_end", "table"),
+    [
+        (Emissions, graph.ingest_emissions, graph.store.open_graph, "edges"),
+        (Seeds, buildlog.buildlog_ingest_seeds, buildlog.store.open_buildlog, "rules"),
+    ],
+)
+def test_store_that_fails_leaves_the_artifact_pending(direction, ingest, open_end, table):
+    direction().publish(1)
+    with open_end() as db:
+        db.execute(f"DROP TABLE {table}")
+    with pytest.raises(LeavePending, match=f"no such table: {table}"):
+        ingest()
+    assert (direction().numbers("pending"), direction().names("failed")) == ([1], [])

@@ -9,11 +9,12 @@ from qortex.buildlog.manifest import build_manifest
 from qortex.buildlog.mappers import DEFAULT_REGISTRY, EdgeMapperRegistry, Mistake
 from qortex.buildlog.outbox import enqueue, recording
 from qortex.buildlog.sessions import open_session
-from qortex.buildlog.store import InvalidArgument, argument, current_project, to_json
+from qortex.buildlog.store import InvalidArgument, argument, current_project
 from qortex.contracts import Severity
 from qortex.interop.files import token
 from qortex.interop.names import as_utc
 from qortex.interop.rules import digest
+from qortex.interop.store import to_json
 
 
 def log_mistake(

@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
-from qortex.buildlog.store import open_buildlog, to_json
+from qortex.buildlog.store import open_buildlog
 from qortex.interop.emissions import emit_artifact
-from qortex.interop.store import transaction
+from qortex.interop.store import to_json, transaction
 
 logger = logging.getLogger("qortex.buildlog")
 

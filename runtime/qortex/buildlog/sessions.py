@@ -8,12 +8,13 @@ import msgspec
 from qortex.buildlog import bandit
 from qortex.buildlog.outbox import SOURCE, enqueue, recording
 from qortex.buildlog.skills import Skill
-from qortex.buildlog.store import InvalidArgument, argument, current_project, to_json
+from qortex.buildlog.store import InvalidArgument, argument, current_project
 from qortex.contracts import Concept, ConceptProperties, Edge, RewardMetadata, RewardSignal
 from qortex.interop.emissions import EXPERIENCE
 from qortex.interop.errors import InteropError
 from qortex.interop.files import token
 from qortex.interop.names import as_utc
+from qortex.interop.store import to_json
 
 REWARDS = {"accepted": 1.0, "rejected": 0.0}
 _GENERAL = "general"

@@ -11,15 +11,14 @@ from typing import Any
 import msgspec
 
 from qortex.buildlog.outbox import logger
-from qortex.buildlog.store import open_buildlog, to_json
+from qortex.buildlog.store import open_buildlog
 from qortex.contracts import Rule
 from qortex.interop.consuming import Outcome
 from qortex.interop.documents import Document, StrPath
-from qortex.interop.errors import LeavePending
 from qortex.interop.names import time_in_name
 from qortex.interop.rules import complete_rules, load_rules
 from qortex.interop.seeds import consume_seeds
-from qortex.interop.store import transaction
+from qortex.interop.store import pending_on_failure, to_json, transaction
 from qortex.interop.text import sanitize_rule_text
 
 _decode_rule = msgspec.json.Decoder(Rule).decode
@@ -82,10 +81,8 @@ def buildlog_ingest_seeds(*, on_outcome: Callable[[Outcome], object] | None = No
     intake = SeedIntake([], [])
 
     def handle(seed: Document[Any]) -> None:
-        try:
+        with pending_on_failure("store the seed"):
             intake.imported.append(_store(db, seed))
-        except sqlite3.Error as error:
-            raise LeavePending(f"cannot store the seed: {error}") from error
 
     def note(outcome: Outcome) -> None:
         if outcome.error is not None:

@@ -40,7 +40,6 @@ MIGRATIONS = (
     CREATE TABLE mistakes (
         id TEXT PRIMARY KEY, session TEXT, likeness TEXT NOT NULL, body TEXT NOT NULL
     );
-    CREATE INDEX mistakes_by_session ON mistakes (session);
     CREATE INDEX mistakes_by_likeness ON mistakes (likeness);
     CREATE TABLE learnings (
         project TEXT, id TEXT, rule TEXT NOT NULL, category TEXT NOT NULL, severity TEXT,
@@ -77,7 +76,3 @@ def argument(value: Any, kind: type[T], name: str) -> T:
         return msgspec.convert(plain, kind)
     except msgspec.ValidationError as error:
         raise InvalidArgument(f"{name}: {error}") from None
-
-
-def to_json(value: Any) -> str:
-    return msgspec.json.encode(value).decode()

@@ -14,12 +14,12 @@ from qortex.interop.config import InteropConfig
 from qortex.interop.consuming import Outcome, consume
 from qortex.interop.documents import Document, parse_document
 from qortex.interop.emissions import EXPERIENCE, EmissionSpool
-from qortex.interop.errors import InvalidDocument, LeavePending
+from qortex.interop.errors import InvalidDocument
 from qortex.interop.files import read_regular
 from qortex.interop.limits import MAX_DOCUMENT_BYTES
 from qortex.interop.rules import complete_rules, digest
 from qortex.interop.spool import Artifact
-from qortex.interop.store import transaction
+from qortex.interop.store import pending_on_failure, transaction
 
 _FILES_IN_A_TRANSACTION = 5000
 _UNSTATED_CONFIDENCE = 0.5
@@ -65,11 +65,8 @@ class _Run:
         self.intake = Intake()
 
     def handle(self, emission: Document[Any]) -> None:
-        try:
-            with transaction(self.db):
-                self._store(emission)
-        except sqlite3.Error as error:
-            raise LeavePending(f"cannot write the graph: {error}") from error
+        with pending_on_failure("write the graph"), transaction(self.db):
+            self._store(emission)
 
     def note_consumed(self, outcome: Outcome) -> None:
         self.intake.failed += outcome.error is not None

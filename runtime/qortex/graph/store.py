@@ -11,7 +11,7 @@ import msgspec
 from qortex.interop.config import expand
 from qortex.interop.errors import InteropError
 from qortex.interop.rules import digest
-from qortex.interop.store import open_store
+from qortex.interop.store import open_store, to_json
 
 STORE = "~/.qortex/interop-graph.db"
 MIGRATIONS = (
@@ -84,7 +84,7 @@ def in_domain(db: sqlite3.Connection, domain: str | None) -> str:
 
 def put_concepts(db: sqlite3.Connection, concepts: Iterable[dict[str, Any]]) -> int:
     """A concept that is known already keeps its properties and gains those that it lacked."""
-    rows = ((each["name"], each["domain"], _json(each)) for each in concepts)
+    rows = ((each["name"], each["domain"], to_json(each)) for each in concepts)
     return db.executemany(
         """INSERT INTO concepts VALUES (?, ?, ?)
         ON CONFLICT DO UPDATE SET body = json_patch(excluded.body, body)
@@ -104,7 +104,7 @@ def put_edges(db: sqlite3.Connection, edges: Iterable[tuple[str, dict[str, Any]]
             or any(end.startswith((*_EPISODES, _RULE_PREFIX)) for end in (source, target))
         )
         return (
-            *(source, target, edge["relation_type"], domain, edge["confidence"], _json(edge)),
+            *(source, target, edge["relation_type"], domain, edge["confidence"], to_json(edge)),
             *(
                 is_between_concepts,
                 target.removeprefix(_RULE_PREFIX),
@@ -134,11 +134,7 @@ def put_rules(db: sqlite3.Connection, rules: list[dict[str, Any]], *, overrule: 
         SET confidence = excluded.confidence, derivation = excluded.derivation, body = excluded.body
         WHERE excluded.body != body AND (? OR excluded.confidence > confidence)""",
         (
-            (o["domain"], o["id"], o["confidence"], o["derivation"], _json(rule), overrule)
+            (o["domain"], o["id"], o["confidence"], o["derivation"], to_json(rule), overrule)
             for rule, o in origins
         ),
     ).rowcount
-
-
-def _json(value: Any) -> str:
-    return msgspec.json.encode(value).decode()

@@ -10,6 +10,7 @@ SIDECAR = ".error"
 LONGEST_NAME = 255 - len(SIDECAR)
 
 _UNSAFE = re.compile(r"(?:[^A-Za-z0-9.-]|\.\.+)+")
+_PUBLISHED_SEED = re.compile(r"_[0-9-]{10}T[0-9a-f-]+\.ya?ml\Z")
 _STAMP = re.compile(
     r"_([0-9]{4})-?([0-9]{2})-?([0-9]{2})T([0-9]{2})-?([0-9]{2})-?([0-9]{2})"
     r"(?:-([0-9]{6})-[0-9a-f]{16})?(?:-[0-9a-f]{16})*\.[A-Za-z]+\Z"
@@ -35,6 +36,11 @@ def as_utc(moment: datetime | None) -> datetime:
 
 def is_artifact(name: str) -> bool:
     return not name.startswith(".") and name.lower().endswith(EXTENSIONS)
+
+
+def is_seed_name(name: str) -> bool:
+    """Whether the name has the form that producers give a seed."""
+    return bool(_PUBLISHED_SEED.search(name))
 
 
 def was_published_whole(name: str) -> bool:

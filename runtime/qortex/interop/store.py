@@ -7,7 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from qortex.interop.errors import InteropError
+import msgspec
+
+from qortex.interop.errors import InteropError, LeavePending
 from qortex.interop.files import PRIVATE_FILE, make_folder
 
 _BUSY_SECONDS = 60.0
@@ -54,6 +56,20 @@ def transaction(db: sqlite3.Connection, *, commit: bool = True) -> Iterator[None
             db.commit()
     finally:
         db.rollback()
+
+
+@contextmanager
+def pending_on_failure(action: str) -> Iterator[None]:
+    """For a handler: a store that fails is no fault of the artifact's."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise LeavePending(f"cannot {action}: {error}") from error
+
+
+def to_json(value: object) -> str:
+    """`value` as the text of a column."""
+    return msgspec.json.encode(value).decode()
 
 
 def _version(db: sqlite3.Connection) -> int:

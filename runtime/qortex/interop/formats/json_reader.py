@@ -62,10 +62,10 @@ def _raise_placed_fault(text: str) -> None:
     def visit(value: Any, location: Location) -> None:
         if type(value) is float and math.isinf(value):
             raise refusal("not-finite", "too large for a 64-bit float", location)
+        if type(value) not in (tuple, list):
+            return
         seen = set()
-        for key, item in (
-            value if type(value) is tuple else enumerate(value) if type(value) is list else ()
-        ):
+        for key, item in value if type(value) is tuple else enumerate(value):
             if key in seen:
                 raise duplicate_key(str(key), (*location, key))
             seen.add(key)

@@ -1,6 +1,6 @@
 """The quick way to read YAML: yaml-rs, on the files where it is known to be right.
 
-yaml-rs is ten times as fast as `yaml_reader`, but it overflows the stack on deep blocks, stops
+yaml-rs is much faster than `yaml_reader`, but it overflows the stack on deep blocks, stops
 at a NUL, lets tabs indent, drops tags, knows no merges and reads more spellings as numbers than
 YAML 1.2 does. `read_quickly` declines every file in which one of those could occur, and
 `yaml_reader` then gives the verdict. Declining too much costs only time.
