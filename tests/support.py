@@ -14,7 +14,7 @@ import click
 import pytest
 
 from qortex import interop
-from qortex.interop.contract import get_contract
+from qortex.interop.documents.contract import get_contract
 from qortex.interop.emissions import EmissionSpool
 from qortex.interop.seeds import SeedSpool
 

@@ -1,3 +1,5 @@
+"""Holds the source to the layers that docs/architecture.md draws."""
+
 import ast
 
 import pytest
@@ -5,35 +7,95 @@ import pytest
 from tests.support import CHECKOUT
 
 CORE = {"contracts", "interop"}
-MAY_IMPORT = {
+ENDS = {"ends", "graph", "buildlog"}
+PACKAGE_MAY_IMPORT = {
     "contracts": set(),
+    "codegen": {"interop"},
     "interop": {"contracts"},
     "interop_schemas": CORE,
-    "graph": CORE,
-    "buildlog": CORE,
     "conformance": CORE,
-    "cli": CORE | {"graph", "buildlog", "conformance"},
+    "relay": CORE,
+    "ends": CORE,
+    "graph": CORE | {"ends"},
+    "buildlog": CORE | {"ends"},
+    "agents": CORE | ENDS,
+    "cli": CORE | ENDS | {"agents", "codegen", "conformance", "relay"},
 }
-PACKAGES = [
-    *(CHECKOUT / "runtime/qortex").iterdir(),
-    *(CHECKOUT / "generated/python/qortex").iterdir(),
-]
+VOCABULARY = {"errors", "limits"}
+LAYER_MAY_IMPORT = {
+    "system": set(),
+    "errors": {"system"},
+    "limits": {"errors"},
+    "documents": VOCABULARY | {"system"},
+    "log": VOCABULARY | {"system"},
+    "spool": VOCABULARY | {"system", "documents", "log"},
+}
+FILES = {
+    path.relative_to(root).with_suffix("").parts: path
+    for root in (CHECKOUT / "runtime/qortex", CHECKOUT / "generated/python/qortex")
+    for path in root.rglob("*.py")
+    if "node_modules" not in path.parts
+}
 
 
-def imported_packages(path):
+def imports(path):
+    """Each name that the file takes from this project, such as `("interop", "load_seed")`."""
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Import | ast.ImportFrom):
             assert not getattr(node, "level", 0), f"{path} has a relative import"
             for alias in node.names:
-                parts = ".".join(filter(None, [getattr(node, "module", None), alias.name])).split(
-                    "."
-                )
-                if parts[0] == "qortex":
-                    yield parts[1]
+                dotted = ".".join(filter(None, [getattr(node, "module", None), alias.name]))
+                if dotted.startswith("qortex."):
+                    yield tuple(dotted.split(".")[1:])
 
 
-@pytest.mark.parametrize("package", PACKAGES, ids=lambda package: package.name)
-def test_imports_run_one_way(package):
-    assert package.is_dir(), "qortex is a namespace package and holds no modules"
-    imported = {name for path in package.rglob("*.py") for name in imported_packages(path)}
-    assert imported - {package.name} <= MAY_IMPORT[package.name]
+IMPORTS = [(module, name) for module, path in FILES.items() for name in imports(path)]
+
+
+def unit(name):
+    """The package, or the inner package of the core, that a module or name belongs to."""
+    return name[:2] if name[0] == "interop" and (*name[:2], "__init__") in FILES else name[:1]
+
+
+def exported(package):
+    for node in ast.parse(FILES[*package, "__init__"].read_text()).body:
+        if isinstance(node, ast.Assign) and node.targets[0].id == "__all__":
+            return ast.literal_eval(node.value)
+    return []
+
+
+def test_qortex_is_a_namespace_of_the_known_packages():
+    assert {module[0] for module in FILES} <= PACKAGE_MAY_IMPORT.keys()
+
+
+@pytest.mark.parametrize("package", PACKAGE_MAY_IMPORT)
+def test_packages_import_one_way(package):
+    imported = {name[0] for module, name in IMPORTS if module[0] == package}
+    assert imported - {package} <= PACKAGE_MAY_IMPORT[package]
+
+
+@pytest.mark.parametrize("layer", LAYER_MAY_IMPORT)
+def test_layers_of_the_core_import_one_way(layer):
+    imported = {
+        name[1]
+        for module, name in IMPORTS
+        if module[:2] == ("interop", layer) and name[0] == "interop"
+    }
+    assert imported - {layer} <= LAYER_MAY_IMPORT[layer]
+
+
+def test_a_package_uses_only_what_another_exports():
+    def is_allowed(module, name):
+        home = unit(name)
+        if home == unit(module) or home == ("contracts",) or name == home:
+            return True
+        if module[0] == "interop" and home == ("interop",):
+            return True  # The test of the layers covers these.
+        return name[:-1] == home and name[-1] in exported(home)
+
+    breaches = [
+        f"{'.'.join(module)} imports {'.'.join(name)}"
+        for module, name in IMPORTS
+        if not is_allowed(module, name)
+    ]
+    assert breaches == []

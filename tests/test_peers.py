@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 from qortex import buildlog, graph, interop
-from qortex.interop.checking import check_file, files_under
+from qortex.cli.checking import check_file, files_under
 from tests.environments import REAL_BUILDLOG, REAL_QORTEX, make_environment, run
 from tests.support import CHECKOUT, Emissions, Seeds, rule, seed
 

@@ -7,7 +7,7 @@ import time
 
 from qortex import buildlog, graph
 from qortex.interop.emissions import EmissionSpool
-from qortex.interop.names import generate_emission_filename
+from qortex.interop.spool.names import generate_emission_filename
 from tests.benchmarks import inputs
 from tests.benchmarks.harness import row, shown, table
 

@@ -7,7 +7,7 @@ import time
 
 from qortex.cli.output import count as counted
 from qortex.interop import write_seed_to_pending
-from qortex.interop.contract import SCHEMAS
+from qortex.interop.documents.contract import SCHEMAS
 from tests.benchmarks import inputs
 from tests.benchmarks.harness import HERE, against, row, shown, table
 from tests.environments import run

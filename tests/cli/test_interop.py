@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from qortex.cli import qortex as root_command
-from qortex.interop.contract import all_contracts
+from qortex.interop.documents.contract import all_contracts
 from tests.support import QORTEX, SEED_YAML, Seeds, example, leaves, qortex, seed, until
 
 

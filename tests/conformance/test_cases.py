@@ -13,7 +13,7 @@ from codegen.bundle import bundle
 from codegen.sources import Sources, contract_name, subschemas
 from qortex.conformance.adapter import validator
 from qortex.conformance.cases import CASES, LEVELS, all_cases
-from qortex.interop.contract import all_contracts
+from qortex.interop.documents.contract import all_contracts
 from tests.support import CHECKOUT
 
 SOURCES = Sources.read(CHECKOUT / "contracts")

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from qortex.conformance.compat import compare_folders
+from qortex.codegen.compat import compare_folders
 from tests.support import CHECKOUT, qortex
 
 TEXT = {"type": "string"}

@@ -10,7 +10,7 @@ import pytest
 from qortex.conformance.adapter import Adapter
 from qortex.conformance.cases import all_cases
 from qortex.interop import load_document, write_seed_to_pending
-from qortex.interop.signal_log import Filter, read
+from qortex.interop.log.signal_log import Filter, read_events
 from tests.environments import run
 from tests.support import GO_PROGRAMS, JS_CONSUMER, adapter, qortex, rule, seed
 
@@ -65,7 +65,7 @@ def test_three_languages_produce_into_and_compete_over_one_folder(direction):
     assert all(shares)
     assert direction.numbers("failed") == everything[::10]
     assert sorted(direction.numbers("processed") + everything[::10]) == everything
-    assert len(list(read(spool.log, Filter()))) == 2 * len(everything)
+    assert len(list(read_events(spool.log, Filter()))) == 2 * len(everything)
     assert direction.leftovers() == []
 
 

@@ -9,7 +9,10 @@ from pathlib import Path
 import yaml
 
 from qortex.conformance import python_adapter as adapter
-from qortex.interop import claims, consuming, following, names, seeds, signal_log, spool
+from qortex.interop import seeds
+from qortex.interop.log import following, signal_log
+from qortex.interop.spool import claims, consuming, names
+from qortex.interop.spool import folders as spool
 
 OPERATIONS = adapter._OPERATIONS
 

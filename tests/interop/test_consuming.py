@@ -11,8 +11,8 @@ import pytest
 
 from qortex import interop
 from qortex.contracts import MistakeManifest, Seed
-from qortex.interop.consuming import retry
-from qortex.interop.status import status_of
+from qortex.interop.spool.consuming import retry
+from qortex.interop.spool.status import status_of
 from tests.support import Emissions, Seeds, fork, join, note, notes, until
 
 

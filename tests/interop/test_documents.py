@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from qortex.interop import InvalidDocument, load_document, load_seed, parse_document
-from qortex.interop.formats.yaml_reader import read_yaml
-from qortex.interop.formats.yaml_scalars import TextOrNumber
-from qortex.interop.formats.yaml_screen import read_quickly
-from qortex.interop.formats.yaml_writer import write_yaml
+from qortex.interop.documents.formats.yaml_reader import read_yaml
+from qortex.interop.documents.formats.yaml_scalars import TextOrNumber
+from qortex.interop.documents.formats.yaml_screen import read_quickly
+from qortex.interop.documents.formats.yaml_writer import write_yaml
 from tests.support import SEED_YAML, example, rule, seed
 
 TRICKY = [

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from qortex import interop
-from qortex.interop import names
+from qortex.interop.spool import names
 from tests.support import Emissions, Seeds, backdate, example, fork, join, note, notes, rule, seed
 
 

@@ -8,8 +8,9 @@ import pytest
 
 from qortex import interop
 from qortex.contracts import Event
-from qortex.interop import ProjectionEvent, append_signal, follow_signals, read_signals, signal_log
-from qortex.interop.status import status_of
+from qortex.interop import ProjectionEvent, append_signal, follow_signals, read_signals
+from qortex.interop.log import signal_log
+from qortex.interop.spool.status import status_of
 from tests.support import Seeds, fork, join, until
 
 
@@ -97,7 +98,7 @@ def test_damaged_lines_are_skipped_and_counted(log):
         == [1, 2, 3]
     )
     assert status_of(Seeds().spool).damaged_lines == len(damage)
-    assert [e["persona"] for e in signal_log.read_last(log, 9, signal_log.Filter())] == [
+    assert [e["persona"] for e in signal_log.read_last_events(log, 9, signal_log.Filter())] == [
         "1",
         "2",
         "3",
@@ -132,7 +133,7 @@ def test_event_logged_twice_by_recovery_is_read_once(log):
 
 def test_last_events_are_found_across_blocks(log):
     add(log, *(line(n, event="seed_failed" if n % 5000 == 0 else "x") for n in range(20_000)))
-    last = signal_log.read_last(log, 3, signal_log.Filter(event_types=["seed_failed"]))
+    last = signal_log.read_last_events(log, 3, signal_log.Filter(event_types=["seed_failed"]))
     assert [event["persona"] for event in last] == ["5000", "10000", "15000"]
 
 

@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 
 from qortex import buildlog, graph
+from qortex.ends.database import StoreError, open_store, transaction
 from qortex.interop import LeavePending
-from qortex.interop.store import StoreError, open_store, transaction
 from tests.support import Emissions, Seeds
 
 FIRST = ["CREATE TABLE notes (text)"]

@@ -8,10 +8,9 @@ import msgspec
 from qortex.buildlog.outbox import SOURCE, enqueue, recording
 from qortex.buildlog.store import argument, current_project
 from qortex.contracts import LearnedRules, Provenance, ReviewIssue, Rule, SeedMetadata
-from qortex.interop.emissions import EXPERIENCE
-from qortex.interop.names import as_utc
-from qortex.interop.release import VERSION
-from qortex.interop.rules import DEFAULT_CATEGORY, digest
+from qortex.ends import DEFAULT_CATEGORY, EXPERIENCE, digest
+from qortex.interop import VERSION
+from qortex.interop.system import as_utc
 
 # buildlog's own id prefixes, so that one learning has one id whichever program learns it.
 _PREFIXES = {

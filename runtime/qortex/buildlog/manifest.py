@@ -15,13 +15,10 @@ from qortex.contracts import (
     MistakeManifest,
     MistakeMetadata,
 )
-from qortex.interop.config import expand, read_settings
-from qortex.interop.contract import get_contract
-from qortex.interop.emissions import EXPERIENCE
-from qortex.interop.errors import ConfigError
-from qortex.interop.release import VERSION
-from qortex.interop.text import printable
-from qortex.interop.wording import suggest
+from qortex.ends import EXPERIENCE
+from qortex.interop import VERSION, ConfigError, expand, read_settings
+from qortex.interop.documents import get_contract, suggest
+from qortex.interop.system import printable
 
 SETTINGS = "~/.buildlog/emissions.yaml"
 

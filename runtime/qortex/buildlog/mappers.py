@@ -6,7 +6,7 @@ from typing import TypeVar
 import msgspec
 
 from qortex.contracts import Concept, Edge, ManifestProvenance, ManifestRule, Relation, Severity
-from qortex.interop.emissions import EXPERIENCE
+from qortex.ends import EXPERIENCE
 
 CHAIN_RELATIONS: dict[str, Relation] = {
     "escalation": "refines",

@@ -11,10 +11,8 @@ from qortex.buildlog.outbox import enqueue, recording
 from qortex.buildlog.sessions import open_session
 from qortex.buildlog.store import InvalidArgument, argument, current_project
 from qortex.contracts import Severity
-from qortex.interop.files import token
-from qortex.interop.names import as_utc
-from qortex.interop.rules import digest
-from qortex.interop.store import to_json
+from qortex.ends import digest, to_json
+from qortex.interop.system import as_utc, token
 
 
 def log_mistake(

@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 
 from qortex.buildlog.store import open_buildlog
-from qortex.interop.emissions import emit_artifact
-from qortex.interop.store import to_json, transaction
+from qortex.ends import to_json, transaction
+from qortex.interop import emit_artifact
 
 logger = logging.getLogger("qortex.buildlog")
 

@@ -10,11 +10,9 @@ from qortex.buildlog.outbox import SOURCE, enqueue, recording
 from qortex.buildlog.skills import Skill
 from qortex.buildlog.store import InvalidArgument, argument, current_project
 from qortex.contracts import Concept, ConceptProperties, Edge, RewardMetadata, RewardSignal
-from qortex.interop.emissions import EXPERIENCE
-from qortex.interop.errors import InteropError
-from qortex.interop.files import token
-from qortex.interop.names import as_utc
-from qortex.interop.store import to_json
+from qortex.ends import EXPERIENCE, to_json
+from qortex.interop import InteropError
+from qortex.interop.system import as_utc, token
 
 REWARDS = {"accepted": 1.0, "rejected": 0.0}
 _GENERAL = "general"

@@ -13,13 +13,10 @@ import msgspec
 from qortex.buildlog.outbox import logger
 from qortex.buildlog.store import open_buildlog
 from qortex.contracts import Rule
-from qortex.interop.consuming import Outcome
-from qortex.interop.documents import Document, StrPath
-from qortex.interop.names import time_in_name
-from qortex.interop.rules import complete_rules, load_rules
-from qortex.interop.seeds import consume_seeds
-from qortex.interop.store import pending_on_failure, to_json, transaction
-from qortex.interop.text import sanitize_rule_text
+from qortex.ends import complete_rules, load_rules, pending_on_failure, to_json, transaction
+from qortex.interop import Document, Outcome, consume_seeds, sanitize_rule_text
+from qortex.interop.spool import time_in_name
+from qortex.interop.system import StrPath
 
 _decode_rule = msgspec.json.Decoder(Rule).decode
 

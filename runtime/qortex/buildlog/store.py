@@ -8,12 +8,10 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from qortex.interop.config import expand
-from qortex.interop.errors import InteropError
-from qortex.interop.plain import to_plain
-from qortex.interop.rules import digest
-from qortex.interop.store import open_store
-from qortex.interop.text import printable
+from qortex.ends import digest, open_store
+from qortex.interop import InteropError, expand
+from qortex.interop.documents import to_plain
+from qortex.interop.system import printable
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ import sys
 import click
 
 from qortex.cli.framework import Group
-from qortex.interop.release import VERSION
+from qortex.interop import VERSION
 
 
 @click.group(

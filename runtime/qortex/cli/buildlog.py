@@ -13,7 +13,7 @@ from qortex.cli.outcomes import reporter
 from qortex.cli.output import count, progress, say, say_json, say_table, warn
 from qortex.contracts import Severity
 from qortex.interop.documents import parse_json, read_limited
-from qortex.interop.text import printable
+from qortex.interop.system import printable
 
 
 @click.group(cls=Group)

@@ -8,13 +8,12 @@ from typing import Any
 import click
 import msgspec
 
+from qortex.cli.checking import Verdict, check_file, check_stream, files_under
 from qortex.cli.framework import Command, json_option
 from qortex.cli.output import count, progress, say, say_json, warn
-from qortex.interop.checking import Verdict, check_file, check_stream, files_under
-from qortex.interop.contract import all_contracts, get_contract
-from qortex.interop.errors import InteropError
-from qortex.interop.formats.yaml_writer import write_yaml
-from qortex.interop.text import printable
+from qortex.interop import InteropError
+from qortex.interop.documents import all_contracts, get_contract, write_yaml
+from qortex.interop.system import printable
 
 _SCHEMA_SETS = {"all": list(all_contracts()), "both": ["seed", "event"]}
 
@@ -135,7 +134,7 @@ def compat(old_dir: Path, new_dir: Path | None, as_json: bool) -> None:
 
     NEW_DIR defaults to the installed contracts. Exits with 1 on a breaking change.
     """
-    from qortex.conformance.compat import compare_folders
+    from qortex.codegen.compat import compare_folders
 
     changes = compare_folders(old_dir, new_dir)
     if as_json:

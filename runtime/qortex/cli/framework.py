@@ -10,8 +10,8 @@ from typing import Any
 import click
 
 from qortex.cli.output import warn
-from qortex.interop.errors import InteropError
-from qortex.interop.text import printable
+from qortex.interop import InteropError
+from qortex.interop.system import printable
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
@@ -33,7 +33,7 @@ def _set_root(_context: click.Context, _option: click.Parameter, root: str | Non
     if root == "":
         raise click.BadParameter("it is empty")
     if root is not None:
-        from qortex.interop.config import ROOT_VARIABLE
+        from qortex.interop import ROOT_VARIABLE
 
         os.environ[ROOT_VARIABLE] = os.path.abspath(os.path.expanduser(root))
 

@@ -9,9 +9,8 @@ from qortex import graph
 from qortex.cli.framework import Group, json_option
 from qortex.cli.outcomes import reporter
 from qortex.cli.output import count, counted, progress, say, say_json, say_table, warn
-from qortex.interop.config import EmissionsConfig, InteropConfig, SignalsConfig
-from qortex.interop.files import replace_file
-from qortex.interop.text import printable
+from qortex.interop import EmissionsConfig, InteropConfig, SignalsConfig
+from qortex.interop.system import printable, replace_file
 
 
 @click.group(cls=Group)

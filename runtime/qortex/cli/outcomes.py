@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from qortex.cli.output import Advance, warn
-from qortex.interop.consuming import Outcome, Tally
-from qortex.interop.text import printable
+from qortex.interop import Outcome, Tally
+from qortex.interop.system import printable
 
 
 def reporter(advance: Advance) -> Callable[[Outcome], None]:

@@ -4,18 +4,18 @@ import click
 
 from qortex.cli.framework import Command, json_option
 from qortex.cli.output import say, say_json
-from qortex.interop import signal_log
-from qortex.interop.config import (
+from qortex.interop import (
     CONFIG_FILE,
+    ConfigError,
+    EmissionSpool,
     InteropConfig,
+    SeedSpool,
     expand,
     get_interop_config,
     write_config,
 )
-from qortex.interop.emissions import EmissionSpool
-from qortex.interop.errors import ConfigError
-from qortex.interop.formats.yaml_writer import write_yaml
-from qortex.interop.seeds import SeedSpool
+from qortex.interop.documents import write_yaml
+from qortex.interop.log import appending
 from qortex.interop.spool import spool_errors
 
 
@@ -25,7 +25,7 @@ def init(as_json: bool) -> None:
     """Create the folders and logs of both directions."""
     paths = []
     for spool in (SeedSpool(), EmissionSpool()):
-        with spool_errors(f"set up the {spool.noun} spool"), signal_log.appending(spool.log):
+        with spool_errors(f"set up the {spool.noun} spool"), appending(spool.log):
             spool.prepare()
         paths += [spool.pending, spool.processed, spool.failed, spool.log]
     if as_json:

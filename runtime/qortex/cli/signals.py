@@ -8,16 +8,19 @@ from pathlib import Path
 
 import click
 
+from qortex.cli.handlers import LineWriter, json_line
 from qortex.cli.output import say, warn
-from qortex.interop import following, signal_log
-from qortex.interop.contract import get_contract
-from qortex.interop.handlers import LineWriter, json_line
-from qortex.interop.interrupts import Interrupts
-from qortex.interop.names import as_utc
-from qortex.interop.signal_log import Filter, Signal
+from qortex.interop.documents import get_contract, suggest
+from qortex.interop.log import (
+    Filter,
+    Follower,
+    Signal,
+    follow_events,
+    read_events,
+    read_last_events,
+)
 from qortex.interop.spool import Spool
-from qortex.interop.text import printable, shorten
-from qortex.interop.wording import suggest
+from qortex.interop.system import Interrupts, as_utc, printable, shorten
 
 _DEFAULT_LIMIT = 10
 
@@ -42,7 +45,7 @@ def show_signals(
     if cursor and follow and limit is not None:
         raise click.UsageError("--limit does not go with --cursor and --follow together")
     _warn_of_typos(spool, types)
-    chosen, follower = Filter(since, types), following.Follower(spool.log)
+    chosen, follower = Filter(since, types), Follower(spool.log)
 
     def line(event: Signal) -> str:
         return json_line(event).decode().rstrip() if as_json else _describe(event)
@@ -50,17 +53,17 @@ def show_signals(
     if not cursor:
         past: Iterable[Signal]
         if since and limit is None:
-            past = () if follow else signal_log.read(spool.log, chosen)
+            past = () if follow else read_events(spool.log, chosen)
         else:
             end = follower.skip_to_end() if follow else None
             count = _DEFAULT_LIMIT if limit is None else limit
-            past = signal_log.read_last(spool.log, count, chosen, end)
+            past = read_last_events(spool.log, count, chosen, end)
         for event in past:
             say(line(event))
         sys.stdout.flush()
     if cursor or follow:
         output = LineWriter(sys.stdout.fileno(), confirm=bool(cursor))
-        events = following.follow(follower, chosen, cursor_file=cursor, wait=follow)
+        events = follow_events(follower, chosen, cursor_file=cursor, wait=follow)
         with Interrupts() as interrupts, closing(events), interrupts.allowed():
             for number, event in enumerate(events):
                 if cursor and number == limit:

@@ -10,19 +10,22 @@ from typing import Any
 import click
 
 from qortex.cli.framework import Command, json_option, split_command
+from qortex.cli.handlers import LineWriter, Program
 from qortex.cli.outcomes import reporter, summary
 from qortex.cli.output import Advance, count, duration, progress, say, say_json, say_table, warn
 from qortex.cli.signals import iso_time, show_signals
-from qortex.interop import consuming, publishing
-from qortex.interop.contract import all_contracts
-from qortex.interop.documents import load_document, parse_document, read_limited
-from qortex.interop.emissions import EmissionSpool
-from qortex.interop.errors import InvalidDocument
-from qortex.interop.handlers import LineWriter, Program
-from qortex.interop.seeds import SeedSpool
-from qortex.interop.spool import Draft, Spool
-from qortex.interop.status import Status, status_of
-from qortex.interop.text import printable, shorten
+from qortex.interop import EmissionSpool, InvalidDocument, SeedSpool, load_document, parse_document
+from qortex.interop.documents import all_contracts, read_limited
+from qortex.interop.spool import (
+    DEFAULT_LEASE,
+    DEFAULT_SOURCE,
+    LONGEST_LEASE,
+    Draft,
+    Spool,
+    Status,
+    status_of,
+)
+from qortex.interop.system import printable, shorten
 
 _REMARKS_SHOWN = 10
 
@@ -104,7 +107,7 @@ def _commands(
         spool = spool_type()
         drafts = _drafts(spool, files, [contract] if contract else contracts, label)
         with progress("publishing", len(drafts)) as advance:
-            _show_paths(publishing.publish(spool, drafts), advance, as_json)
+            _show_paths(publish(spool, drafts), advance, as_json)
 
     @command(
         f"Print each pending {noun} as a JSON line, or hand it to a program.\n\n"
@@ -123,14 +126,14 @@ def _commands(
     @click.option("-n", "--limit", type=click.IntRange(1), help="Stop after this many.")
     @click.option(
         "--source",
-        default=consuming.DEFAULT_SOURCE,
+        default=DEFAULT_SOURCE,
         show_default=True,
         help="This consumer's name in the log.",
     )
     @click.option(
         "--lease",
-        type=click.FloatRange(0, consuming.LONGEST_LEASE, min_open=True),
-        default=consuming.DEFAULT_LEASE,
+        type=click.FloatRange(0, LONGEST_LEASE, min_open=True),
+        default=DEFAULT_LEASE,
         show_default=True,
         help="Seconds until another consumer takes over, should this one die.",
     )
@@ -139,9 +142,7 @@ def _commands(
             LineWriter(sys.stdout.fileno()) if command is None else Program(split_command(command))
         )
         with progress("consuming") as advance:
-            tally = consuming.consume(
-                spool_type(), handler, on_outcome=reporter(advance), **options
-            )
+            tally = consume(spool_type(), handler, on_outcome=reporter(advance), **options)
         warn(summary(tally))
         sys.exit(1 if tally.failed else 0)
 
@@ -150,9 +151,7 @@ def _commands(
     @json_option
     def retry(names: tuple[Path, ...], as_json: bool) -> None:
         with progress("retrying") as advance:
-            _show_paths(
-                consuming.retry(spool_type(), [each.name for each in names]), advance, as_json
-            )
+            _show_paths(retry(spool_type(), [each.name for each in names]), advance, as_json)
 
     return {str(each.name): each for each in (status, pending, signals, publish, consume, retry)}
 

@@ -16,8 +16,8 @@ import jsonschema_rs
 import msgspec
 
 from qortex.conformance.cases import ADAPTER_SCHEMA
-from qortex.interop.errors import InteropError
-from qortex.interop.text import shorten
+from qortex.interop import InteropError
+from qortex.interop.system import shorten
 
 Message = dict[str, Any]
 

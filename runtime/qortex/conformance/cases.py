@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
-from qortex.interop.contract import all_contracts
-from qortex.interop.errors import InteropError
+from qortex.interop import InteropError
+from qortex.interop.documents import all_contracts
 
 LEVELS = {1: "documents", 2: "signals", 3: "consumer", 4: "producer", 5: "concurrent"}
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from qortex.conformance.adapter import Adapter, AdapterError, kill_group, start, stderr_tail
 from qortex.conformance.cases import Case, Fault
 from qortex.conformance.matching import Mismatch, expect
-from qortex.interop.contract import get_contract
+from qortex.interop.documents import get_contract
 
 ACCEPTED, REFUSED = "accepted", "refused"
 

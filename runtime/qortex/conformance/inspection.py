@@ -10,10 +10,9 @@ from typing import Any
 import yaml
 
 from qortex.conformance.matching import Mismatch, expect, show
-from qortex.interop.contract import get_contract
-from qortex.interop.errors import InvalidDocument
-from qortex.interop.files import list_folder
-from qortex.interop.formats.yaml_reader import read_yaml
+from qortex.interop import InvalidDocument
+from qortex.interop.documents import get_contract, read_yaml
+from qortex.interop.system import list_folder
 
 _PRIVATE_FOLDERS = (".tmp", ".claims")
 

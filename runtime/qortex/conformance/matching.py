@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from qortex.interop.text import shorten
+from qortex.interop.system import shorten
 
 
 class Mismatch(Exception):

@@ -8,16 +8,21 @@ from typing import Any
 
 import msgspec
 
-from qortex.interop import signal_log
-from qortex.interop.config import EmissionsConfig, InteropConfig, SeedsConfig, SignalsConfig
-from qortex.interop.consuming import consume
-from qortex.interop.contract import get_contract
-from qortex.interop.documents import Document, load_document
-from qortex.interop.emissions import EmissionSpool
-from qortex.interop.errors import InteropError, InvalidDocument
-from qortex.interop.following import Cursor, Follower
-from qortex.interop.publishing import publish_one
-from qortex.interop.seeds import SeedSpool
+from qortex.interop import (
+    Document,
+    EmissionsConfig,
+    EmissionSpool,
+    InteropConfig,
+    InteropError,
+    InvalidDocument,
+    SeedsConfig,
+    SeedSpool,
+    SignalsConfig,
+    load_document,
+)
+from qortex.interop.documents import get_contract
+from qortex.interop.log import Cursor, Follower, is_damaged, parse_line
+from qortex.interop.spool import consume, publish_one
 
 Message = dict[str, Any]
 
@@ -45,8 +50,8 @@ def _read(request: Message) -> Message:
     follower = Follower(Path(request["log"]), msgspec.convert(request["cursor"], Cursor | None))
     lines = list(follower.poll())
     return {
-        "events": [*filter(None, map(signal_log.parse_line, lines))],
-        "damaged": sum(map(signal_log.is_damaged, lines)),
+        "events": [*filter(None, map(parse_line, lines))],
+        "damaged": sum(map(is_damaged, lines)),
         "cursor": msgspec.to_builtins(follower.cursor),
     }
 

@@ -12,7 +12,7 @@ import msgspec
 
 from qortex.conformance.cases import LEVELS
 from qortex.conformance.runner import BAD, Result, Run
-from qortex.interop.text import printable, printable_lines
+from qortex.interop.system import printable, printable_lines
 
 Rerun = Callable[[str], str]
 

@@ -17,7 +17,7 @@ from qortex.conformance.cases import Case
 from qortex.conformance.documents import ask_adapter, ask_validator
 from qortex.conformance.matching import Mismatch
 from qortex.conformance.scenario import run_scenario
-from qortex.interop.errors import InteropError
+from qortex.interop import InteropError
 
 Status = Literal["passed", "failed", "error", "known-failure", "unexpected-pass", "skipped"]
 

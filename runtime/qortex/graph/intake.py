@@ -9,17 +9,19 @@ from typing import Any
 
 import msgspec
 
+from qortex.ends import EXPERIENCE, complete_rules, digest, pending_on_failure, transaction
 from qortex.graph.store import Changes, open_graph, put_concepts, put_edges, put_rules
-from qortex.interop.config import InteropConfig
-from qortex.interop.consuming import Outcome, consume
-from qortex.interop.documents import Document, parse_document
-from qortex.interop.emissions import EXPERIENCE, EmissionSpool
-from qortex.interop.errors import InvalidDocument
-from qortex.interop.files import read_regular
-from qortex.interop.limits import MAX_DOCUMENT_BYTES
-from qortex.interop.rules import complete_rules, digest
-from qortex.interop.spool import Artifact
-from qortex.interop.store import pending_on_failure, transaction
+from qortex.interop import (
+    MAX_DOCUMENT_BYTES,
+    Document,
+    EmissionSpool,
+    InteropConfig,
+    InvalidDocument,
+    Outcome,
+    parse_document,
+)
+from qortex.interop.spool import Artifact, consume
+from qortex.interop.system import read_regular
 
 _FILES_IN_A_TRANSACTION = 5000
 _UNSTATED_CONFIDENCE = 0.5

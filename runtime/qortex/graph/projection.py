@@ -7,17 +7,21 @@ from typing import Any
 import msgspec
 
 from qortex.contracts import Edge, Seed, SeedMetadata
+from qortex.ends import EXPERIENCE
 from qortex.graph.store import in_domain, open_graph
 from qortex.graph.templates import derive_rule
-from qortex.interop.config import InteropConfig
-from qortex.interop.contract import get_contract
-from qortex.interop.emissions import EXPERIENCE
-from qortex.interop.errors import InteropError, InvalidDocument
-from qortex.interop.formats.yaml_writer import write_yaml
-from qortex.interop.limits import MAX_DOCUMENT_BYTES, TOO_LARGE
-from qortex.interop.names import as_utc
-from qortex.interop.release import VERSION
-from qortex.interop.seeds import domain_of, write_seed_to_pending
+from qortex.interop import (
+    MAX_DOCUMENT_BYTES,
+    TOO_LARGE,
+    VERSION,
+    InteropConfig,
+    InteropError,
+    InvalidDocument,
+    domain_of,
+    write_seed_to_pending,
+)
+from qortex.interop.documents import get_contract, write_yaml
+from qortex.interop.system import as_utc
 
 # buildlog 0.23.0 moves a pending seed beyond any of these to failed/.
 BUILDLOG_MAX_BYTES = 1_048_576

@@ -6,11 +6,10 @@ from collections.abc import Iterable
 import msgspec
 
 from qortex.contracts import Rule
+from qortex.ends import complete_rules, load_rules, transaction
 from qortex.graph.store import in_domain, open_graph, put_rules
-from qortex.interop.documents import StrPath
-from qortex.interop.errors import InteropError
-from qortex.interop.rules import complete_rules, load_rules
-from qortex.interop.store import transaction
+from qortex.interop import InteropError
+from qortex.interop.system import StrPath
 
 
 class Imported(msgspec.Struct):

@@ -8,10 +8,8 @@ from typing import Any
 
 import msgspec
 
-from qortex.interop.config import expand
-from qortex.interop.errors import InteropError
-from qortex.interop.rules import digest
-from qortex.interop.store import open_store, to_json
+from qortex.ends import digest, open_store, to_json
+from qortex.interop import InteropError, expand
 
 STORE = "~/.qortex/interop-graph.db"
 MIGRATIONS = (

@@ -8,16 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from qortex.interop.config import (
+        CONFIG_FILE,
+        ROOT_VARIABLE,
         EmissionsConfig,
         InteropConfig,
         SeedsConfig,
         SignalsConfig,
+        expand,
         get_interop_config,
+        read_settings,
         write_config,
     )
-    from qortex.interop.consuming import Outcome, Tally
     from qortex.interop.documents import Document, load_document, parse_document
-    from qortex.interop.emissions import consume_emissions, emit_artifact
+    from qortex.interop.emissions import EmissionSpool, consume_emissions, emit_artifact
     from qortex.interop.errors import (
         ConfigError,
         InteropError,
@@ -28,23 +31,31 @@ if TYPE_CHECKING:
         UnknownContract,
     )
     from qortex.interop.events import ProjectionEvent
-    from qortex.interop.names import generate_seed_filename
+    from qortex.interop.limits import MAX_DOCUMENT_BYTES, TOO_LARGE
+    from qortex.interop.release import VERSION
     from qortex.interop.seeds import (
-        append_signal,
+        SeedSpool,
         consume_seeds,
-        follow_signals,
+        domain_of,
         list_failed_seeds,
         list_pending_seeds,
         list_processed_seeds,
         load_seed,
-        read_signals,
         write_seed_to_pending,
     )
-    from qortex.interop.text import sanitize_rule_text
+    from qortex.interop.signals import append_signal, follow_signals, read_signals
+    from qortex.interop.spool import Outcome, Tally, generate_seed_filename
+    from qortex.interop.system import sanitize_rule_text
 
 __all__ = [
+    "CONFIG_FILE",
+    "MAX_DOCUMENT_BYTES",
+    "ROOT_VARIABLE",
+    "TOO_LARGE",
+    "VERSION",
     "ConfigError",
     "Document",
+    "EmissionSpool",
     "EmissionsConfig",
     "InteropConfig",
     "InteropError",
@@ -53,6 +64,7 @@ __all__ = [
     "Outcome",
     "Problem",
     "ProjectionEvent",
+    "SeedSpool",
     "SeedsConfig",
     "SignalsConfig",
     "SpoolError",
@@ -61,7 +73,9 @@ __all__ = [
     "append_signal",
     "consume_emissions",
     "consume_seeds",
+    "domain_of",
     "emit_artifact",
+    "expand",
     "follow_signals",
     "generate_seed_filename",
     "get_interop_config",
@@ -71,24 +85,66 @@ __all__ = [
     "load_document",
     "load_seed",
     "parse_document",
+    "read_settings",
     "read_signals",
     "sanitize_rule_text",
     "write_config",
     "write_seed_to_pending",
 ]
 
-_MODULES = ("text", "errors", "documents", "config", "consuming", "seeds", "emissions")
+# Each is imported on first use, so that a command which only validates does not load the spool.
+_MODULE_OF = {
+    "CONFIG_FILE": "config",
+    "EmissionsConfig": "config",
+    "InteropConfig": "config",
+    "ROOT_VARIABLE": "config",
+    "SeedsConfig": "config",
+    "SignalsConfig": "config",
+    "expand": "config",
+    "get_interop_config": "config",
+    "read_settings": "config",
+    "write_config": "config",
+    "Document": "documents",
+    "load_document": "documents",
+    "parse_document": "documents",
+    "EmissionSpool": "emissions",
+    "consume_emissions": "emissions",
+    "emit_artifact": "emissions",
+    "ConfigError": "errors",
+    "InteropError": "errors",
+    "InvalidDocument": "errors",
+    "LeavePending": "errors",
+    "Problem": "errors",
+    "SpoolError": "errors",
+    "UnknownContract": "errors",
+    "ProjectionEvent": "events",
+    "MAX_DOCUMENT_BYTES": "limits",
+    "TOO_LARGE": "limits",
+    "VERSION": "release",
+    "SeedSpool": "seeds",
+    "consume_seeds": "seeds",
+    "domain_of": "seeds",
+    "list_failed_seeds": "seeds",
+    "list_pending_seeds": "seeds",
+    "list_processed_seeds": "seeds",
+    "load_seed": "seeds",
+    "write_seed_to_pending": "seeds",
+    "append_signal": "signals",
+    "follow_signals": "signals",
+    "read_signals": "signals",
+    "Outcome": "spool",
+    "Tally": "spool",
+    "generate_seed_filename": "spool",
+    "sanitize_rule_text": "system",
+}
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        # On first use, so that a command which only validates does not load the spool.
-        if name in __all__:
-            for module in _MODULES:
-                if value := getattr(import_module(f"{__name__}.{module}"), name, None):
-                    globals()[name] = value
-                    return value
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+        return value
 
     def __dir__() -> list[str]:
         return __all__

@@ -6,10 +6,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from qortex.interop.documents import StrPath, load_document
+from qortex.interop.documents import load_document, write_yaml
 from qortex.interop.errors import ConfigError, InvalidDocument
-from qortex.interop.files import make_folder, replace_file
-from qortex.interop.formats.yaml_writer import write_yaml
+from qortex.interop.system import StrPath, make_folder, replace_file
 
 ROOT_VARIABLE = "QORTEX_ROOT"
 CONFIG_FILE = "~/.claude/qortex-consumers.yaml"

@@ -8,20 +8,24 @@ from typing import Any, ClassVar, Unpack
 
 import msgspec
 
-from qortex.interop import names
 from qortex.interop.config import InteropConfig, get_interop_config
-from qortex.interop.consuming import ConsumeOptions, Handler, Tally, consume
-from qortex.interop.contract import get_contract
-from qortex.interop.detection import emission_contract
-from qortex.interop.documents import Document
-from qortex.interop.publishing import publish_one
-from qortex.interop.signal_log import Signal
-from qortex.interop.spool import LONGEST_LABEL, Draft, Spool
-from qortex.interop.text import printable, printable_lines, shorten
+from qortex.interop.documents import Document, emission_contract, get_contract
+from qortex.interop.log import Signal
+from qortex.interop.spool import (
+    LONGEST_LABEL,
+    ConsumeOptions,
+    Draft,
+    Handler,
+    Spool,
+    Tally,
+    consume,
+    generate_emission_filename,
+    project_in_name,
+    publish_one,
+)
+from qortex.interop.system import printable, printable_lines, shorten
 
 DEFAULT_PROJECT = "default"
-# The domain of what tools learn from their own work.
-EXPERIENCE = "experiential"
 
 logger = logging.getLogger("qortex.interop")
 
@@ -34,7 +38,10 @@ class EmissionSpool(Spool):
 
     def __init__(self, config: InteropConfig | None = None) -> None:
         config = config or get_interop_config()
-        super().__init__(config.emissions, config.signals.emissions)
+        folders = config.emissions
+        super().__init__(
+            folders.pending, folders.processed, folders.failed, config.signals.emissions
+        )
 
     def contract_for(self, name: str) -> str | None:
         contract = emission_contract(name)
@@ -42,13 +49,13 @@ class EmissionSpool(Spool):
 
     def describe(self, name: str, data: dict[str, Any] | None) -> Signal:
         kind = self.contract_for(name)
-        in_name = printable(names.project_in_name(name, kind)) if kind else ""
+        in_name = printable(project_in_name(name, kind)) if kind else ""
         project = project_of(data or {}) or in_name or DEFAULT_PROJECT
         return {"type": kind or "unknown", "project_id": shorten(project, LONGEST_LABEL)}
 
     def draft(self, data: dict[str, Any], artifact_type: str, project_id: str) -> Draft:
         """A valid emission, ready to publish."""
-        name = names.generate_emission_filename(artifact_type, project_id)
+        name = generate_emission_filename(artifact_type, project_id)
         # ASCII, because the real programs read it in the encoding of their locale.
         content = json.dumps(data).encode()
         fields = {"project_id": shorten(project_id, LONGEST_LABEL)}

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from qortex.interop.text import printable
+from qortex.interop.system import printable
 
 Location = tuple[str | int, ...]
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import msgspec
 
 from qortex.contracts import Event
-from qortex.interop.contract import get_contract
+from qortex.interop.documents import get_contract
 
 _DEFAULTS: dict[str, Any] = {"event": "projection_complete", "source": "qortex"}
 # The documented consumer passes the error in `extra`, so its readers look for it there.

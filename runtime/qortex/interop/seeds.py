@@ -1,25 +1,24 @@
 """The seed direction: from the knowledge graph to the tools."""
 
-from collections.abc import Callable, Collection, Generator, Mapping
-from contextlib import closing
-from datetime import datetime
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from threading import Event
 from typing import Any, ClassVar, Unpack
 
 from qortex.contracts import Seed
-from qortex.interop import following, signal_log
-from qortex.interop.config import InteropConfig, expand, get_interop_config
-from qortex.interop.consuming import ConsumeOptions, Tally, consume
-from qortex.interop.contract import get_contract
-from qortex.interop.documents import Document, StrPath, load_document
-from qortex.interop.events import ProjectionEvent
-from qortex.interop.formats.yaml_writer import write_yaml
-from qortex.interop.names import as_utc, generate_seed_filename
-from qortex.interop.publishing import publish_one
-from qortex.interop.signal_log import Filter, Signal
-from qortex.interop.spool import LONGEST_LABEL, Draft, Spool, spool_errors
-from qortex.interop.text import shorten
+from qortex.interop.config import InteropConfig, get_interop_config
+from qortex.interop.documents import Document, get_contract, load_document, write_yaml
+from qortex.interop.log import Signal
+from qortex.interop.spool import (
+    LONGEST_LABEL,
+    ConsumeOptions,
+    Draft,
+    Spool,
+    Tally,
+    consume,
+    generate_seed_filename,
+    publish_one,
+)
+from qortex.interop.system import StrPath, shorten
 
 DEFAULT_DOMAIN = "general"
 
@@ -36,7 +35,10 @@ class SeedSpool(Spool):
 
     def __init__(self, config: InteropConfig | None = None) -> None:
         config = config or get_interop_config()
-        super().__init__(config.seeds, config.signals.projections)
+        folders = config.seeds
+        super().__init__(
+            folders.pending, folders.processed, folders.failed, config.signals.projections
+        )
 
     def contract_for(self, name: str) -> str:
         return "seed"
@@ -124,50 +126,3 @@ def list_failed_seeds(config: InteropConfig | None = None) -> list[tuple[Path, s
     """Each failed seed with its cause, or with None if it has no sidecar."""
     spool = SeedSpool(config)
     return [(path, spool.cause(path.name)) for path in spool.paths(spool.failed)]
-
-
-def append_signal(event: ProjectionEvent, config: InteropConfig | None = None) -> None:
-    """Validate an event and add it to the seed log. An empty `ts` becomes the time now."""
-    spool, data = SeedSpool(config), event.to_dict()
-    data["ts"] = data["ts"] or as_utc(None).isoformat()
-    with spool_errors("log the event"):
-        spool.append(data)
-
-
-def read_signals(
-    config: InteropConfig | None = None,
-    since: datetime | None = None,
-    event_types: Collection[str] | None = None,
-) -> list[ProjectionEvent]:
-    """The events of the seed log, oldest first. `since` is exclusive, and UTC if naive.
-
-    Polling with `since` misses what is logged between a poll and its clock reading. To see every
-    event, use `follow_signals`.
-    """
-    events = signal_log.read(SeedSpool(config).log, Filter(since, event_types))
-    return [*map(ProjectionEvent.from_dict, events)]
-
-
-def follow_signals(
-    config: InteropConfig | None = None,
-    *,
-    cursor: StrPath | None = None,
-    follow: bool = True,
-    since: datetime | None = None,
-    event_types: Collection[str] | None = None,
-    stop: Event | None = None,
-) -> Generator[ProjectionEvent, None, None]:
-    """Yield every event of the seed log and, with `follow`, each new one until `stop` is set.
-
-    The file `cursor` keeps the place between runs. An event counts as seen once the next one is
-    asked for, so the event in hand at a crash or a `break` comes again.
-    """
-    events = following.follow(
-        following.Follower(SeedSpool(config).log),
-        Filter(since, event_types),
-        cursor_file=expand(cursor) if cursor else None,
-        wait=follow,
-        stop=stop,
-    )
-    with closing(events):
-        yield from map(ProjectionEvent.from_dict, events)

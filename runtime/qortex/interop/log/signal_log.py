@@ -15,8 +15,7 @@ import msgspec
 
 from qortex.interop import limits
 from qortex.interop.errors import InvalidDocument
-from qortex.interop.files import PRIVATE_FILE, make_folder
-from qortex.interop.names import as_utc
+from qortex.interop.system import PRIVATE_FILE, as_utc, make_folder
 
 Signal = dict[str, Any]
 
@@ -164,12 +163,12 @@ def lines_of(log: Path) -> Iterator[bytes]:
                 yield from lines
 
 
-def read(log: Path, chosen: Filter) -> Iterator[Signal]:
+def read_events(log: Path, chosen: Filter) -> Iterator[Signal]:
     """The chosen events, oldest first."""
     return _without_repeats(chosen.select(lines_of(log)))
 
 
-def read_last(log: Path, count: int, chosen: Filter, end: int | None = None) -> list[Signal]:
+def read_last_events(log: Path, count: int, chosen: Filter, end: int | None = None) -> list[Signal]:
     """The last `count` chosen events before the offset `end`, reading no more than it must."""
     newest_first = _without_repeats(chosen.select(_lines_backwards(log, end)))
     return [event for _, event in zip(range(count), newest_first, strict=False)][::-1]

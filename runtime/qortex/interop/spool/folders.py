@@ -12,14 +12,12 @@ from typing import Any, ClassVar, NamedTuple
 
 import msgspec
 
-from qortex.interop import limits, names, signal_log
-from qortex.interop.config import EmissionsConfig, SeedsConfig
-from qortex.interop.contract import get_contract
-from qortex.interop.documents import Document
+from qortex.interop import limits
+from qortex.interop.documents import Document, get_contract
 from qortex.interop.errors import InvalidDocument, SpoolError
-from qortex.interop.files import list_folder, make_folder, read_regular, token
-from qortex.interop.signal_log import Signal
-from qortex.interop.text import printable
+from qortex.interop.log import Signal, appending, encode_line
+from qortex.interop.spool import names
+from qortex.interop.system import as_utc, list_folder, make_folder, printable, read_regular, token
 
 SETTLE_SECONDS = 1.0
 EMPTY_SETTLE_SECONDS = 60.0
@@ -54,10 +52,10 @@ class Spool(ABC):
     events: ClassVar[dict[str, str]]
     """The event that is logged when an artifact reaches pending, processed and failed."""
 
-    def __init__(self, folders: SeedsConfig | EmissionsConfig, log: Path) -> None:
-        self.pending = folders.pending
-        self.processed = folders.processed
-        self.failed = folders.failed
+    def __init__(self, pending: Path, processed: Path, failed: Path, log: Path) -> None:
+        self.pending = pending
+        self.processed = processed
+        self.failed = failed
         self.log = log
         self.staging = self.pending / ".tmp"
         self.claims = self.pending / ".claims"
@@ -88,18 +86,18 @@ class Spool(ABC):
             "event": self.events[folder],
             **self.describe(path.name, None),
             "path": printable(str(path)),
-            "ts": names.as_utc(None).isoformat(),
+            "ts": as_utc(None).isoformat(),
             "source": source,
             "id": event_id,
         }
 
     def encode(self, event: Any) -> bytes:
         """The log line of an event. Raises `InvalidDocument`."""
-        return signal_log.encode_line(get_contract(self.signal_contract).checked(event))
+        return encode_line(get_contract(self.signal_contract).checked(event))
 
     def append(self, event: Any) -> None:
         line = self.encode(event)
-        with signal_log.appending(self.log) as log:
+        with appending(self.log) as log:
             log.append(line)
 
     def prepare(self, *private: Path) -> None:

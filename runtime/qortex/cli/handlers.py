@@ -16,10 +16,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from qortex.interop.documents import Document
-from qortex.interop.errors import InteropError, LeavePending
+from qortex.interop import Document, InteropError, LeavePending
 from qortex.interop.spool import LONGEST_SIDECAR
-from qortex.interop.text import printable_lines
+from qortex.interop.system import printable_lines
 
 _READER_PATIENCE = 0.5
 _GRACE_SECONDS = 5.0

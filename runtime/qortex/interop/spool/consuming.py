@@ -13,21 +13,20 @@ from typing import Any, TypedDict, Unpack
 
 from msgspec import Struct
 
-from qortex.interop import names, signal_log
-from qortex.interop.claims import FAILED, WORKING, Claim, tickets
 from qortex.interop.documents import Document, parse_document
 from qortex.interop.errors import ConfigError, InteropError, InvalidDocument, LeavePending
-from qortex.interop.files import NotRegular, remove
-from qortex.interop.interrupts import Interrupts
-from qortex.interop.publishing import recover_events
-from qortex.interop.spool import (
+from qortex.interop.log import appending
+from qortex.interop.spool import names
+from qortex.interop.spool.claims import FAILED, WORKING, Claim, tickets
+from qortex.interop.spool.folders import (
     SETTLE_SECONDS,
     Spool,
     regular_status,
     seconds_to_settle,
     spool_errors,
 )
-from qortex.interop.watching import Watcher
+from qortex.interop.spool.publishing import recover_events
+from qortex.interop.system import Interrupts, NotRegular, Watcher, remove
 
 DEFAULT_SOURCE = "qortex-interop"
 DEFAULT_LEASE = 30.0
@@ -130,7 +129,7 @@ class _Consumer:
                 raise PermissionError(errno.EACCES, "Not writable", str(folder))
         if any(os.path.samefile(spool.pending, other) for other in (spool.processed, spool.failed)):
             raise ConfigError(f"{spool.pending} is also the processed or the failed folder")
-        with signal_log.appending(spool.log):
+        with appending(spool.log):
             pass
 
     @contextmanager

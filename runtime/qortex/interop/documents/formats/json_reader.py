@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 
 from qortex.interop import limits
+from qortex.interop.documents.formats.syntax import json_problem
 from qortex.interop.errors import InvalidDocument, Location, Problem, duplicate_key, refusal
-from qortex.interop.formats.syntax import json_problem
 
 _decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder().encode

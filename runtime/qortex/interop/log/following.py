@@ -13,10 +13,9 @@ from typing import BinaryIO
 import msgspec
 
 from qortex.interop.errors import ConfigError
-from qortex.interop.files import list_folder, replace_file
 from qortex.interop.limits import MAX_LINE_BYTES
-from qortex.interop.signal_log import Filter, Signal, line_blocks, parse_line
-from qortex.interop.watching import Watcher
+from qortex.interop.log.signal_log import Filter, Signal, line_blocks, parse_line
+from qortex.interop.system import Watcher, list_folder, replace_file
 
 _SAMPLE = 1024
 _CLOCK_TICK = 0.02
@@ -127,7 +126,7 @@ class Follower:
         return [path for _, _, path in sorted(found)]
 
 
-def follow(
+def follow_events(
     follower: Follower,
     chosen: Filter,
     *,

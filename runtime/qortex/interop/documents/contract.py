@@ -10,11 +10,11 @@ import jsonschema_rs
 import msgspec
 
 from qortex import contracts as generated
+from qortex.interop.documents.formats.yaml_writer import write_yaml
+from qortex.interop.documents.plain import to_plain
+from qortex.interop.documents.wording import explain
 from qortex.interop.errors import InvalidDocument, Location, Problem, UnknownContract
-from qortex.interop.formats.yaml_writer import write_yaml
 from qortex.interop.limits import MAX_PROBLEMS, MORE
-from qortex.interop.plain import to_plain
-from qortex.interop.wording import explain
 
 Schema = dict[str, Any]
 

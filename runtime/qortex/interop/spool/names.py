@@ -1,16 +1,15 @@
 """The names of artifacts (PROTOCOL.md, section NAME)."""
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 
-from qortex.interop.files import token
+from qortex.interop.system import as_utc, token
 
 EXTENSIONS = (".yaml", ".yml", ".json")
 SIDECAR = ".error"
 LONGEST_NAME = 255 - len(SIDECAR)
 
 _UNSAFE = re.compile(r"(?:[^A-Za-z0-9.-]|\.\.+)+")
-_PUBLISHED_SEED = re.compile(r"_[0-9-]{10}T[0-9a-f-]+\.ya?ml\Z")
 _STAMP = re.compile(
     r"_([0-9]{4})-?([0-9]{2})-?([0-9]{2})T([0-9]{2})-?([0-9]{2})-?([0-9]{2})"
     r"(?:-([0-9]{6})-[0-9a-f]{16})?(?:-[0-9a-f]{16})*\.[A-Za-z]+\Z"
@@ -27,20 +26,8 @@ def generate_emission_filename(artifact_type: str, project_id: str) -> str:
     return f"{artifact_type}_{_label(project_id)}_{stamp}-{token()}.json"
 
 
-def as_utc(moment: datetime | None) -> datetime:
-    """`moment` in UTC. A naive time is UTC already, and None is now."""
-    if moment is None:
-        return datetime.now(UTC)
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-
 def is_artifact(name: str) -> bool:
     return not name.startswith(".") and name.lower().endswith(EXTENSIONS)
-
-
-def is_seed_name(name: str) -> bool:
-    """Whether the name has the form that producers give a seed."""
-    return bool(_PUBLISHED_SEED.search(name))
 
 
 def was_published_whole(name: str) -> bool:

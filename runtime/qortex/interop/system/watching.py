@@ -4,7 +4,7 @@ from pathlib import Path
 from threading import Event
 from typing import Self
 
-from qortex.interop.files import make_folder
+from qortex.interop.system.files import make_folder
 
 # Expired claims and network file systems raise no event, so no wait is longer than this.
 _LONGEST_WAIT = 1.0

@@ -10,10 +10,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from qortex.interop import limits
+from qortex.interop.documents.formats.syntax import position_at, yaml_problem
+from qortex.interop.documents.formats.yaml_mask import Mask
+from qortex.interop.documents.formats.yaml_scalars import (
+    CORE_TAG,
+    plain_value,
+    tagged_value,
+    unsupported_tag,
+)
 from qortex.interop.errors import InvalidDocument, Location, Problem, duplicate_key, refusal
-from qortex.interop.formats.syntax import position_at, yaml_problem
-from qortex.interop.formats.yaml_mask import Mask
-from qortex.interop.formats.yaml_scalars import CORE_TAG, plain_value, tagged_value, unsupported_tag
 
 Position = tuple[int, int]
 

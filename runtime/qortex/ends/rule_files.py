@@ -3,9 +3,12 @@
 import hashlib
 from typing import Any
 
-from qortex.interop.documents import Document, StrPath, load_document
+from qortex.interop import Document, load_document
+from qortex.interop.system import StrPath
 
 DEFAULT_CATEGORY = "general"
+# The domain of what tools learn from their own work.
+EXPERIENCE = "experiential"
 
 
 def load_rules(path: StrPath) -> Document[Any]:

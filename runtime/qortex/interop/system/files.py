@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+StrPath = str | os.PathLike[str]
+
 PRIVATE_FILE = 0o600
 PRIVATE_FOLDER = 0o700
 

@@ -9,9 +9,9 @@ from typing import Any, Literal
 import jsonschema_rs
 from msgspec import Struct
 
-from qortex.interop.contract import SCHEMAS, Schema
-from qortex.interop.errors import InteropError
-from qortex.interop.text import printable, shorten
+from qortex.interop import InteropError
+from qortex.interop.documents import SCHEMAS, Schema
+from qortex.interop.system import printable, shorten
 
 Effect = Literal["breaking", "widening", "compatible"]
 

@@ -7,7 +7,7 @@ from typing import Any
 from jsonschema_rs import ValidationError
 
 from qortex.interop.errors import Location, Problem
-from qortex.interop.text import shorten
+from qortex.interop.system import shorten
 
 _TYPES = {
     "string": "text",

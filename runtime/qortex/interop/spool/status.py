@@ -4,11 +4,11 @@ import time
 
 from msgspec import Struct
 
-from qortex.interop import signal_log
-from qortex.interop.claims import held_by, tickets
-from qortex.interop.files import list_folder
-from qortex.interop.names import is_artifact
-from qortex.interop.spool import Spool
+from qortex.interop.log import is_damaged, lines_of
+from qortex.interop.spool.claims import held_by, tickets
+from qortex.interop.spool.folders import Spool
+from qortex.interop.spool.names import is_artifact
+from qortex.interop.system import list_folder
 
 _RECENT_FAILURES = 5
 
@@ -47,8 +47,8 @@ def status_of(spool: Spool) -> Status:
     pending = [each for each in spool.artifacts(spool.pending) if each.name not in ignored]
     failed = sorted(spool.artifacts(spool.failed), key=lambda artifact: artifact.arrived)
     events = damaged = 0
-    for line in signal_log.lines_of(spool.log):
-        if signal_log.is_damaged(line):
+    for line in lines_of(spool.log):
+        if is_damaged(line):
             damaged += 1
         elif line.strip():
             events += 1

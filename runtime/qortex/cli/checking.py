@@ -8,12 +8,17 @@ from typing import Any, BinaryIO
 from msgspec import Struct
 from msgspec.structs import replace
 
-from qortex.interop import limits
-from qortex.interop.contract import Contract, all_contracts, get_contract
-from qortex.interop.detection import contract_by_content, contract_by_name
-from qortex.interop.documents import parse_document, parse_json, read_limited
-from qortex.interop.errors import InvalidDocument, Problem
-from qortex.interop.names import is_artifact
+from qortex.interop import InvalidDocument, Problem, limits, parse_document
+from qortex.interop.documents import (
+    Contract,
+    all_contracts,
+    contract_by_content,
+    contract_by_name,
+    get_contract,
+    parse_json,
+    read_limited,
+)
+from qortex.interop.spool import is_artifact
 
 _LOG_EXTENSION = ".jsonl"
 
@@ -103,7 +108,7 @@ def _read_line(line: bytes) -> Any:
 
 
 def _check_line(line: bytes, contract: Contract | None) -> Contract:
-    from qortex.interop.signal_log import from_buildlog
+    from qortex.interop.log import from_buildlog
 
     data = _read_line(line)
     data = from_buildlog(data) if type(data) is dict else data

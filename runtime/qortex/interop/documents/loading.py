@@ -9,13 +9,13 @@ from typing import Any, BinaryIO, Generic, TypeVar
 from msgspec.structs import replace
 
 from qortex.interop import limits
-from qortex.interop.contract import Contract, Schema, all_contracts, get_contract
-from qortex.interop.detection import contract_by_content, contract_by_name
+from qortex.interop.documents.contract import Contract, Schema, all_contracts, get_contract
+from qortex.interop.documents.detection import contract_by_content, contract_by_name
+from qortex.interop.documents.formats.json_reader import read_json
+from qortex.interop.documents.formats.yaml_screen import read_quickly
 from qortex.interop.errors import InvalidDocument, Problem, refusal
-from qortex.interop.formats.json_reader import read_json
-from qortex.interop.formats.yaml_screen import read_quickly
+from qortex.interop.system import StrPath
 
-StrPath = str | os.PathLike[str]
 T = TypeVar("T")
 
 _FIRST_READ = 2**16
@@ -114,7 +114,7 @@ def _parse(raw: bytes, name: str, candidates: list[Contract]) -> tuple[Contract,
             raise InvalidDocument(_with_positions(problems, text))
 
     # PyYAML takes longer to import than most files take to read.
-    from qortex.interop.formats.yaml_reader import read_yaml
+    from qortex.interop.documents.formats.yaml_reader import read_yaml
 
     del data
     data = read_yaml(text)
@@ -162,7 +162,7 @@ def _settle(contract: Contract, node: Schema, value: Any) -> Any:
 
 def _with_positions(problems: list[Problem], text: str) -> list[Problem]:
     """Each problem at its value, or at the nearest value around it that the file spells out."""
-    from qortex.interop.formats.yaml_reader import find_positions
+    from qortex.interop.documents.formats.yaml_reader import find_positions
 
     def around(problem: Problem) -> list[tuple[str | int, ...]]:
         depth = len(problem.location) - (problem.code == "required")

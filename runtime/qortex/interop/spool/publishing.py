@@ -7,10 +7,11 @@ from contextlib import nullcontext, suppress
 from itertools import islice
 from pathlib import Path
 
-from qortex.interop import limits, signal_log
+from qortex.interop import limits
 from qortex.interop.errors import InvalidDocument
-from qortex.interop.files import create_file, list_folder, read_regular, remove, sync
-from qortex.interop.spool import Draft, Spool, regular_status, spool_errors
+from qortex.interop.log import appending, parse_line
+from qortex.interop.spool.folders import Draft, Spool, regular_status, spool_errors
+from qortex.interop.system import create_file, list_folder, read_regular, remove, sync
 
 _NOTE = ".event"
 _KEEPER = ".kept"
@@ -43,7 +44,7 @@ def _publish_group(spool: Spool, drafts: Sequence[Draft], published: list[Path])
     is_durable = False
     try:
         # Opened first, so that a log which cannot be written stops us before anything shows.
-        with signal_log.appending(spool.log) if logs else nullcontext() as log:
+        with appending(spool.log) if logs else nullcontext() as log:
             _stage(spool, drafts)
             for draft in drafts:
                 # link() fails on an existing name, where rename() would replace that file.
@@ -120,7 +121,7 @@ def _log_note(spool: Spool, note: Path) -> None:
     except OSError:
         return
     with suppress(InvalidDocument):
-        spool.append(signal_log.parse_line(line.rstrip()))
+        spool.append(parse_line(line.rstrip()))
 
 
 def _unstage(spool: Spool, name: str) -> None:

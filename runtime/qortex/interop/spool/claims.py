@@ -15,12 +15,26 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from qortex.interop import files, limits, names, signal_log
-from qortex.interop.contract import get_contract
-from qortex.interop.publishing import keep_link
-from qortex.interop.signal_log import Signal
-from qortex.interop.spool import LONGEST_SIDECAR, Spool, regular_status
-from qortex.interop.text import printable_lines, shorten
+from qortex.interop import limits
+from qortex.interop.documents import get_contract
+from qortex.interop.log import Signal, encode_line, parse_line
+from qortex.interop.spool import names
+from qortex.interop.spool.folders import LONGEST_SIDECAR, Spool, regular_status
+from qortex.interop.spool.publishing import keep_link
+from qortex.interop.system import (
+    PRIVATE_FOLDER,
+    create_file,
+    is_same_file,
+    list_folder,
+    make_folder,
+    open_regular,
+    printable_lines,
+    read_regular,
+    remove,
+    shorten,
+    sync,
+    token,
+)
 
 WORKING, PROCESSED, FAILED = "working", "processed", "failed"
 
@@ -48,14 +62,14 @@ class Ticket(NamedTuple):
 
 
 def tickets(spool: Spool) -> Iterator[Ticket]:
-    for entry in files.list_folder(spool.claims):
+    for entry in list_folder(spool.claims):
         if (found := _FOLDER.fullmatch(entry.name)) and entry.is_dir(follow_symlinks=False):
             yield Ticket(found[1], int(found[2]), int(found[3]), found[4])
 
 
 def held_by(spool: Spool, ticket: Ticket) -> str | None:
     """The name of the artifact in a claim."""
-    entries = files.list_folder(spool.claims / str(ticket))
+    entries = list_folder(spool.claims / str(ticket))
     return next((entry.name for entry in entries if names.is_artifact(entry.name)), None)
 
 
@@ -73,9 +87,9 @@ class Claim:
     @classmethod
     def take(cls, spool: Spool, source: Path, lease: float) -> "Claim | None":
         """Claim the file `source`. None means that another process was first."""
-        ticket = Ticket(WORKING, 1, _deadline(lease), files.token())
+        ticket = Ticket(WORKING, 1, _deadline(lease), token())
         claim = cls(spool, ticket, source.name, lease)
-        os.mkdir(claim._folder, files.PRIVATE_FOLDER)
+        os.mkdir(claim._folder, PRIVATE_FOLDER)
         try:
             claim._move_in(source)
         except OSError as error:
@@ -112,7 +126,7 @@ class Claim:
 
     def read(self) -> tuple[bytes, os.stat_result]:
         with self._lock:
-            return files.read_regular(self._path, limits.MAX_DOCUMENT_BYTES), os.lstat(self._path)
+            return read_regular(self._path, limits.MAX_DOCUMENT_BYTES), os.lstat(self._path)
 
     def commit(self, source: str, fields: Signal, error: str | None) -> None:
         """Decide the outcome. Whoever owns the claim from here on carries it out."""
@@ -122,11 +136,11 @@ class Claim:
                 self._remove_notes()
             if error is not None:
                 text = printable_lines(shorten(error, LONGEST_SIDECAR)).strip("\n")
-                files.create_file(self._folder / names.SIDECAR, f"{text}\n".encode(), durable=True)
+                create_file(self._folder / names.SIDECAR, f"{text}\n".encode(), durable=True)
                 fields = fields | {"error": shorten(text, _LONGEST_EVENT_ERROR)}
-            note = signal_log.encode_line(self._event(state, source) | fields)
+            note = encode_line(self._event(state, source) | fields)
             # Not synced: without the note, `finish` still logs an event, with fewer fields.
-            files.create_file(self._folder / _NOTE, note, durable=False)
+            create_file(self._folder / _NOTE, note, durable=False)
             self._rename(self.ticket._replace(state=state))
 
     def finish(self, source: str) -> tuple[Path, Signal]:
@@ -149,7 +163,7 @@ class Claim:
                 path = self._link_into(self.spool.pending)
                 self._drop(self.spool.pending)
             else:
-                path = self.spool.pending / names.with_suffix(self.name, files.token())
+                path = self.spool.pending / names.with_suffix(self.name, token())
                 os.rename(self._path, path)
                 self._clear()
         return path
@@ -171,10 +185,10 @@ class Claim:
 
     def _read_note(self) -> Signal:
         try:
-            raw = files.read_regular(self._folder / _NOTE, limits.MAX_LINE_BYTES // 8)
+            raw = read_regular(self._folder / _NOTE, limits.MAX_LINE_BYTES // 8)
         except OSError:
             return {}
-        return signal_log.parse_line(raw) or {}
+        return parse_line(raw) or {}
 
     def _rename(self, ticket: Ticket) -> None:
         ticket = ticket._replace(deadline_ms=_deadline(self.lease))
@@ -188,18 +202,18 @@ class Claim:
             if error.errno != errno.EXDEV:
                 raise
             _copy(source, self._path)
-            files.remove(source)
+            remove(source)
 
     def _link_into(self, folder: Path) -> Path:
         """Link the artifact under its own name or, if that is taken, under one with our token."""
-        files.make_folder(folder)
+        make_folder(folder)
         candidates = [self.name, names.with_suffix(self.name, self.ticket.token)]
         # After a crash the second name may be ours already, even if the first is free by now.
         if os.path.lexists(folder / candidates[1]):
             del candidates[0]
         for name in candidates:
             if self._link_as(folder, name):
-                files.sync(folder)
+                sync(folder)
                 return folder / name
         raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(folder / name))
 
@@ -238,7 +252,7 @@ class Claim:
     def _is_ours(self, own: str, target: Path) -> bool:
         origins = self._folder / own, self._copy_of(own, target.parent)
         os.lstat(origins[0])  # Raises if the claim was taken over, which is no clash.
-        return any(files.is_same_file(origin, target) for origin in origins)
+        return any(is_same_file(origin, target) for origin in origins)
 
     def _copy_of(self, own: str, folder: Path) -> Path:
         """Where a copy waits until the claim is gone, so that a repeat knows it by its inode."""
@@ -253,9 +267,9 @@ class Claim:
             for folder in destinations:
                 for own in ("", names.SIDECAR):
                     copy = self._copy_of(own, folder)
-                    files.remove(copy)
+                    remove(copy)
                     if self.ticket.attempt > 1:
-                        files.remove(_part_of(copy))
+                        remove(_part_of(copy))
             self._remove_notes()
             os.rmdir(self._folder)
 
@@ -278,16 +292,16 @@ def _part_of(target: Path) -> Path:
 def _copy(source: Path, target: Path) -> None:
     """Copy a file so that `target` is whole or absent."""
     part = _part_of(target)
-    files.remove(part)
-    files.create_file(part, b"", durable=False)
+    remove(part)
+    create_file(part, b"", durable=False)
     try:
-        with files.open_regular(source) as original, part.open("r+b") as copy:
+        with open_regular(source) as original, part.open("r+b") as copy:
             shutil.copyfileobj(original, copy)
             copy.flush()
             status = os.fstat(original.fileno())
             os.utime(copy.fileno(), ns=(status.st_atime_ns, status.st_mtime_ns))
             os.fsync(copy.fileno())
         os.link(part, target)
-        files.sync(target.parent)
+        sync(target.parent)
     finally:
-        files.remove(part)
+        remove(part)

@@ -1,11 +1,12 @@
 """Works out which contract a document is meant to keep."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
-from qortex.interop.contract import Contract, Schema, all_contracts, get_contract
-from qortex.interop.names import is_seed_name
+from qortex.interop.documents.contract import Contract, Schema, all_contracts, get_contract
 
+_PUBLISHED_SEED = re.compile(r"_[0-9-]{10}T[0-9a-f-]+\.ya?ml\Z")
 _WELL_KNOWN_FILES = {
     "qortex-consumers.yaml": "consumers_config",
     "emissions.yaml": "emissions_config",
@@ -28,7 +29,9 @@ def contract_by_name(file_name: str) -> Contract | None:
     if file_name in _WELL_KNOWN_FILES:
         return get_contract(_WELL_KNOWN_FILES[file_name])
     # A seed that was cut off in its first rule would otherwise pass as a rule file.
-    return get_contract("seed") if is_seed_name(file_name) else emission_contract(file_name)
+    return (
+        get_contract("seed") if _PUBLISHED_SEED.search(file_name) else emission_contract(file_name)
+    )
 
 
 def contract_by_content(data: Any, candidates: Iterable[Contract]) -> Contract:

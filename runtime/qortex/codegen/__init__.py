@@ -1,0 +1,1 @@
+"""Checks, compiles and compares contracts."""

@@ -1,0 +1,39 @@
+"""From bytes to a valid, typed document, or to its problems."""
+
+from qortex.interop.documents.contract import SCHEMAS, Contract, Schema, all_contracts, get_contract
+from qortex.interop.documents.detection import (
+    contract_by_content,
+    contract_by_name,
+    emission_contract,
+)
+from qortex.interop.documents.formats.yaml_reader import read_yaml
+from qortex.interop.documents.formats.yaml_writer import write_yaml
+from qortex.interop.documents.loading import (
+    Document,
+    load_document,
+    parse_document,
+    parse_json,
+    read_limited,
+)
+from qortex.interop.documents.plain import to_plain
+from qortex.interop.documents.wording import suggest
+
+__all__ = [
+    "SCHEMAS",
+    "Contract",
+    "Document",
+    "Schema",
+    "all_contracts",
+    "contract_by_content",
+    "contract_by_name",
+    "emission_contract",
+    "get_contract",
+    "load_document",
+    "parse_document",
+    "parse_json",
+    "read_limited",
+    "read_yaml",
+    "suggest",
+    "to_plain",
+    "write_yaml",
+]

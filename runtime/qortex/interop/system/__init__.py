@@ -1,0 +1,46 @@
+"""What the protocol needs of the machine: files, time, watching, interrupts and safe text."""
+
+from qortex.interop.system.clock import as_utc
+from qortex.interop.system.files import (
+    PRIVATE_FILE,
+    PRIVATE_FOLDER,
+    NotRegular,
+    StrPath,
+    create_file,
+    is_same_file,
+    list_folder,
+    make_folder,
+    open_regular,
+    read_regular,
+    remove,
+    replace_file,
+    sync,
+    token,
+)
+from qortex.interop.system.interrupts import Interrupts
+from qortex.interop.system.text import printable, printable_lines, sanitize_rule_text, shorten
+from qortex.interop.system.watching import Watcher
+
+__all__ = [
+    "PRIVATE_FILE",
+    "PRIVATE_FOLDER",
+    "Interrupts",
+    "NotRegular",
+    "StrPath",
+    "Watcher",
+    "as_utc",
+    "create_file",
+    "is_same_file",
+    "list_folder",
+    "make_folder",
+    "open_regular",
+    "printable",
+    "printable_lines",
+    "read_regular",
+    "remove",
+    "replace_file",
+    "sanitize_rule_text",
+    "shorten",
+    "sync",
+    "token",
+]
