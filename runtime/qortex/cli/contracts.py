@@ -1,4 +1,4 @@
-"""`qortex interop validate`, `schema` and `compat`."""
+"""`qortex interop validate` and `schema`."""
 
 import os
 import sys
@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-import msgspec
 
 from qortex.cli.checking import Verdict, check_file, check_stream, files_under
 from qortex.cli.framework import Command, json_option
@@ -115,32 +114,3 @@ def schema(output: Path | None, form: str, which: str | None) -> None:
         say_json(shown)
     else:
         say(write_yaml(shown).decode().rstrip())
-
-
-@click.command(
-    cls=Command,
-    epilog="""
-    qortex interop compat ./schemas/
-    qortex interop compat old/ new/ --json
-    """,
-)
-@click.argument("old_dir", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.argument(
-    "new_dir", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path)
-)
-@json_option
-def compat(old_dir: Path, new_dir: Path | None, as_json: bool) -> None:
-    """Check that documents valid under OLD_DIR stay valid.
-
-    NEW_DIR defaults to the installed contracts. Exits with 1 on a breaking change.
-    """
-    from qortex.codegen.compat import compare_folders
-
-    changes = compare_folders(old_dir, new_dir)
-    if as_json:
-        say_json([msgspec.structs.asdict(change) for change in changes])
-    else:
-        say("\n".join(map(str, changes)) or "no changes")
-    if breaking := sum(change.effect == "breaking" for change in changes):
-        warn(f"{count(breaking, 'breaking change')}: keep the old file, and add the next version")
-        sys.exit(1)

@@ -15,7 +15,7 @@ _SPOOL_VERBS = ("status", "pending", "signals", "publish", "consume", "retry")
         **dict.fromkeys(_SPOOL_VERBS, "spool:SEED_COMMANDS"),
         "validate": "contracts:validate",
         "schema": "contracts:schema",
-        "compat": "contracts:compat",
+        "compat": "compat:compat",
     },
 )
 def interop() -> None:

@@ -15,6 +15,7 @@ from qortex.cli.outcomes import reporter, summary
 from qortex.cli.output import Advance, count, duration, progress, say, say_json, say_table, warn
 from qortex.cli.signals import iso_time, show_signals
 from qortex.interop import EmissionSpool, InvalidDocument, SeedSpool, load_document, parse_document
+from qortex.interop import spool as delivery
 from qortex.interop.documents import all_contracts, read_limited
 from qortex.interop.spool import (
     DEFAULT_LEASE,
@@ -107,7 +108,7 @@ def _commands(
         spool = spool_type()
         drafts = _drafts(spool, files, [contract] if contract else contracts, label)
         with progress("publishing", len(drafts)) as advance:
-            _show_paths(publish(spool, drafts), advance, as_json)
+            _show_paths(delivery.publish(spool, drafts), advance, as_json)
 
     @command(
         f"Print each pending {noun} as a JSON line, or hand it to a program.\n\n"
@@ -142,7 +143,7 @@ def _commands(
             LineWriter(sys.stdout.fileno()) if command is None else Program(split_command(command))
         )
         with progress("consuming") as advance:
-            tally = consume(spool_type(), handler, on_outcome=reporter(advance), **options)
+            tally = delivery.consume(spool_type(), handler, on_outcome=reporter(advance), **options)
         warn(summary(tally))
         sys.exit(1 if tally.failed else 0)
 
@@ -151,7 +152,9 @@ def _commands(
     @json_option
     def retry(names: tuple[Path, ...], as_json: bool) -> None:
         with progress("retrying") as advance:
-            _show_paths(retry(spool_type(), [each.name for each in names]), advance, as_json)
+            _show_paths(
+                delivery.retry(spool_type(), [each.name for each in names]), advance, as_json
+            )
 
     return {str(each.name): each for each in (status, pending, signals, publish, consume, retry)}
 
