@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from codegen.checks import check
-from codegen.sources import ContractError, Sources
+from qortex.codegen.checks import check
+from qortex.codegen.sources import ContractError, Sources
 from tests.environments import run
 from tests.support import CHECKOUT, JS_CONSUMER, adapter, qortex
 

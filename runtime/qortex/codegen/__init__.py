@@ -1,1 +1,6 @@
 """Checks, compiles and compares contracts."""
+
+from qortex.codegen.outputs import outputs
+from qortex.codegen.sources import ContractError
+
+__all__ = ["ContractError", "outputs"]

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from codegen.sources import ContractError, Schema
+from qortex.codegen.sources import ContractError, Schema
 
 NOTICE = "Code generated from contracts/ by `nox -s codegen`. DO NOT EDIT."
 GO_JSONSCHEMA = "github.com/atombender/go-jsonschema@v0.24.1"
@@ -36,13 +36,15 @@ def python(shapes: Schema, schemas: dict[str, str]) -> dict[str, str]:
     generate = [sys.executable, "-m", "datamodel_code_generator", *_PYTHON_OPTIONS.split()]
     code = _run([*generate, "--custom-file-header", header], json.dumps(shapes))
     ruff = [sys.executable, "-m", "ruff"]
-    settings = ["--config", str(HERE.parents[1] / "pyproject.toml"), "--quiet", "--no-cache", "-"]
+    settings = ["--config", str(HERE.parents[2] / "pyproject.toml"), "--quiet", "--no-cache", "-"]
     code = _run([*ruff, "check", "--fix-only", *settings], code)
     files = {"__init__.py": _run([*ruff, "format", *settings], code), "py.typed": "", **schemas}
     return {f"qortex/contracts/{path}": text for path, text in files.items()}
 
 
 def typescript(shapes: Schema, schemas: dict[str, str]) -> dict[str, str]:
+    if not (HERE / "node_modules").exists():
+        _run(["npm", "ci", "--prefix", str(HERE), "--prefer-offline", "--no-audit"], "")
     code = _run(["node", str(HERE / "typescript.mjs")], json.dumps(shapes))
     package = {
         "name": "qortex-contracts",

@@ -3,7 +3,7 @@
 import copy
 from typing import Any
 
-from codegen.sources import ANNOTATIONS, Schema, Sources, contract_name, subschemas, type_name
+from qortex.codegen.sources import ANNOTATIONS, Schema, Sources, contract_name, subschemas, type_name
 
 DEFINITIONS = "#/definitions/"
 _SHAPE = {"description", "type", "properties", "required", "items", "enum", "$ref"}

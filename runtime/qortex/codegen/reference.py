@@ -1,8 +1,8 @@
 """Writes the field reference, docs/fields.md."""
 
-from codegen.bundle import DEFINITIONS
-from codegen.languages import NOTICE
-from codegen.sources import Schema, contract_name, type_name
+from qortex.codegen.bundle import DEFINITIONS
+from qortex.codegen.languages import NOTICE
+from qortex.codegen.sources import Schema, contract_name, type_name
 
 _BOUNDS = {
     "minimum": "at least {}",

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import jsonschema
 import jsonschema_rs
 
-from codegen.bundle import bundle, index
-from codegen.sources import (
+from qortex.codegen.bundle import bundle, index
+from qortex.codegen.sources import (
     ANNOTATIONS,
     CONTRACT_FILE,
     SHARED,
