@@ -16,20 +16,21 @@ JS = "conformance/consumers/js"
 GO = "conformance/consumers/go"
 GO_ADAPTER = "build/go/adapter"
 RELEASED = "contracts/released"
+MCP_CLIENT = "tests/agents/client"
+WITH_EXTRAS = f".[{','.join(PROJECT['project']['optional-dependencies'])}]"
+NATS_SERVER = "github.com/nats-io/nats-server/v2@v2.15.3"
 STATICCHECK = "honnef.co/go/tools/cmd/staticcheck@v0.8.2"
 
 
 @nox.session(default=False)
 def codegen(session: nox.Session) -> None:
     """Check the contracts, then write the types, the bundled schemas and the field reference."""
-    install(session, "codegen")
     generate(session, *session.posargs)
 
 
 @nox.session
 def contracts(session: nox.Session) -> None:
     """Fail if generated files have drifted, or if a contract breaks its released form."""
-    install(session, "codegen", editable=True)
     generate(session, "--check")
     session.run("qortex", "interop", "compat", RELEASED)
 
@@ -37,7 +38,7 @@ def contracts(session: nox.Session) -> None:
 @nox.session
 def lint(session: nox.Session) -> None:
     """Run ruff, Biome, gofmt and staticcheck."""
-    install(session, "lint")
+    install(session)
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
     if npm_install(session, JS):
@@ -52,7 +53,6 @@ def lint(session: nox.Session) -> None:
 def typecheck(session: nox.Session) -> None:
     """Run strict mypy on the source, tsc and go vet."""
     install(session, "typecheck")
-    session.install(*PROJECT["project"]["dependencies"])
     session.run("mypy")
     if npm_install(session, JS):
         run_in(session, JS, "npm", "run", "--silent", "typecheck")
@@ -64,6 +64,7 @@ def typecheck(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the test suite. Arguments after -- go to pytest."""
     build_consumers(session)
+    npm_install(session, MCP_CLIENT)
     pytest(session, "-n", "auto", "--dist", "worksteal")
 
 
@@ -103,6 +104,13 @@ def peers(session: nox.Session) -> None:
 
 
 @nox.session(default=False)
+def relay(session: nox.Session) -> None:
+    """Relay between a graph and three members through a NATS server on loopback."""
+    install_nats_server(session)
+    pytest(session, "-m", "relay")
+
+
+@nox.session(default=False)
 def package(session: nox.Session) -> None:
     """Build the sdist and wheel, and use them and the git URL from clean environments."""
     pytest(session, "-m", "package")
@@ -111,13 +119,15 @@ def package(session: nox.Session) -> None:
 @nox.session(default=False)
 def bench(session: nox.Session) -> None:
     """Measure speed beside the alternatives. Name jobs after -- to run only those."""
-    install(session, "test")
+    session.install(*nox.project.dependency_groups(PROJECT, "test", "bench"))
     # Not editable, and compiled as pip leaves it, so that start-up is what users have.
-    session.install("--reinstall" if session.venv_backend == "uv" else "--force-reinstall", ".")
+    afresh = "--reinstall" if session.venv_backend == "uv" else "--force-reinstall"
+    session.install(afresh, WITH_EXTRAS)
     session.run(
         "python", "-m", "compileall", "-qq", session.virtualenv.location, success_codes=[0, 1]
     )
     build_consumers(session)
+    install_nats_server(session)
     session.run("python", "-m", "tests.benchmarks", *session.posargs)
 
 
@@ -128,22 +138,19 @@ def release(session: nox.Session) -> None:
     session.run("qortex", "interop", "schema", "--output", RELEASED)
 
 
-def install(session: nox.Session, group: str, *, editable: bool = False) -> None:
-    session.install(
-        *nox.project.dependency_groups(PROJECT, group), *(["-e", "."] if editable else [])
-    )
+def install(session: nox.Session, *groups: str) -> None:
+    """Install the project, editable and with every extra, and the given dependency groups."""
+    session.install("-e", WITH_EXTRAS, *nox.project.dependency_groups(PROJECT, *groups))
 
 
 def pytest(session: nox.Session, *arguments: str) -> None:
-    install(session, "test", editable=True)
+    install(session, "test")
     session.run("pytest", *arguments, *session.posargs)
 
 
 def generate(session: nox.Session, *arguments: str) -> None:
-    languages = ["python"]
-    languages += ["typescript"] if npm_install(session, "contracts/codegen") else []
-    languages += ["go"] if has(session, "go") else []
-    session.run("python", "-m", "codegen", *languages, *arguments, env={"PYTHONPATH": "contracts"})
+    install(session)
+    session.run("qortex", "codegen", "contracts", "--output", "generated", *arguments)
 
 
 def build_consumers(session: nox.Session) -> list[list[str]]:
@@ -155,6 +162,10 @@ def build_consumers(session: nox.Session) -> list[list[str]]:
         )
         adapters.append([GO_ADAPTER])
     return adapters
+
+
+def install_nats_server(session: nox.Session) -> None:
+    session.run("go", "install", NATS_SERVER, env={"GOBIN": session.bin}, external=True)
 
 
 def npm_install(session: nox.Session, folder: str) -> bool:

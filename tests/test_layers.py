@@ -10,7 +10,7 @@ CORE = {"contracts", "interop"}
 ENDS = {"ends", "graph", "buildlog"}
 PACKAGE_MAY_IMPORT = {
     "contracts": set(),
-    "codegen": {"interop"},
+    "codegen": set(),
     "interop": {"contracts"},
     "interop_schemas": CORE,
     "conformance": CORE,
@@ -53,8 +53,8 @@ IMPORTS = [(module, name) for module, path in FILES.items() for name in imports(
 
 
 def unit(name):
-    """The package, or the inner package of the core, that a module or name belongs to."""
-    return name[:2] if name[0] == "interop" and (*name[:2], "__init__") in FILES else name[:1]
+    """The package, or the inner package, that a module or name belongs to."""
+    return name[:2] if (*name[:2], "__init__") in FILES else name[:1]
 
 
 def exported(package):
@@ -89,8 +89,8 @@ def test_a_package_uses_only_what_another_exports():
         home = unit(name)
         if home == unit(module) or home == ("contracts",) or name == home:
             return True
-        if module[0] == "interop" and home == ("interop",):
-            return True  # The test of the layers covers these.
+        if home == module[:1]:
+            return True  # An inner package and the one around it; see the test of the layers.
         return name[:-1] == home and name[-1] in exported(home)
 
     breaches = [

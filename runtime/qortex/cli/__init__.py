@@ -14,6 +14,7 @@ from qortex.interop import VERSION
     lazy={
         "interop": "interop:interop",
         "emissions": "interop:emissions",
+        "codegen": "codegen:codegen",
         "conformance": "conformance:conformance",
         "rules": "graph:rules",
         "ingest": "graph:ingest",

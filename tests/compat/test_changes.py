@@ -1,0 +1,181 @@
+import pytest
+
+from tests.compat.schemas import changes_between, is_valid
+
+TEXT = {"type": "string"}
+
+
+def mapping(**fields):
+    return {"type": "object", "properties": fields}
+
+
+def changes(old, new):
+    return changes_between(mapping(f=old), mapping(f=new))
+
+
+def variant(tag, **fields):
+    return mapping(kind={"const": tag}, **fields) | {"required": ["kind"]}
+
+
+def map_of(values):
+    return {"type": "object", "additionalProperties": values}
+
+
+def nullable(schema):
+    return {"anyOf": [schema, {"type": "null"}]}
+
+
+CLOSED = {"additionalProperties": False}
+CONDITION = {"if": {"required": ["a"]}, "then": {"required": ["b"]}}
+
+
+@pytest.mark.parametrize(
+    ("wide", "narrow", "place", "narrowing", "widening"),
+    [
+        (
+            mapping(a=TEXT),
+            mapping(a=TEXT) | {"required": ["a"]},
+            "/f/a",
+            "required-added",
+            "required-removed",
+        ),
+        ({"type": ["string", "null"]}, TEXT, "/f", "type-narrowed", "type-widened"),
+        ({"type": "number"}, {"type": "integer"}, "/f", "type-narrowed", "type-widened"),
+        ({"enum": ["a", "b"]}, {"enum": ["a"]}, "/f", "enum-narrowed", "enum-widened"),
+        (
+            {"type": "number", "maximum": 2},
+            {"type": "number", "maximum": 1},
+            "/f",
+            "bound-tightened",
+            "bound-loosened",
+        ),
+        (
+            {"items": TEXT},
+            {"items": TEXT | {"maxLength": 9}},
+            "/f/*",
+            "bound-tightened",
+            "bound-loosened",
+        ),
+        (TEXT, TEXT | {"pattern": "^a"}, "/f", "pattern-tightened", "pattern-loosened"),
+        (mapping(a=TEXT), mapping(a=TEXT) | CLOSED, "/f", "object-closed", "object-opened"),
+        (mapping(a=TEXT) | CLOSED, mapping() | CLOSED, "/f/a", "field-removed", "field-added"),
+        (mapping(), mapping() | CONDITION, "/f", "condition-added", "condition-removed"),
+        (
+            {"type": "array"},
+            {"type": "array", "uniqueItems": True},
+            "/f",
+            "condition-added",
+            "condition-removed",
+        ),
+        (
+            mapping(title=True),
+            mapping(title=False),
+            "/f/title",
+            "condition-added",
+            "condition-removed",
+        ),
+        (mapping(), mapping(a=False), "/f/a", "condition-added", "field-removed"),
+        (
+            mapping() | {"required": ["a"]},
+            mapping(a=TEXT) | {"required": ["a"]},
+            "/f/a",
+            "type-narrowed",
+            "field-removed",
+        ),
+        (
+            mapping() | {"patternProperties": {"^x": TEXT}},
+            mapping(xa={"maxLength": 1}) | {"patternProperties": {"^x": TEXT}},
+            "/f/xa",
+            "condition-added",
+            "field-removed",
+        ),
+        (TEXT, TEXT | {"format": "email"}, "/f", "format-added", "format-removed"),
+        (nullable(TEXT), TEXT, "/f", "variant-removed", "variant-added"),
+        (
+            map_of(TEXT),
+            map_of(TEXT | {"minLength": 1}),
+            "/f/*",
+            "bound-tightened",
+            "bound-loosened",
+        ),
+        (
+            {"oneOf": [variant("a"), variant("b")]},
+            {"oneOf": [variant("b")]},
+            "/f",
+            "variant-removed",
+            "variant-added",
+        ),
+        (
+            {"oneOf": [variant("a"), variant("b", n={"type": "number"})]},
+            {"oneOf": [variant("b", n={"type": "integer"}), variant("a")]},
+            "/f/n",
+            "type-narrowed",
+            "type-widened",
+        ),
+    ],
+)
+def test_narrowing_breaks_and_its_reverse_widens(wide, narrow, place, narrowing, widening):
+    [forward], [backward] = changes(wide, narrow), changes(narrow, wide)
+    assert (forward.effect, forward.place, forward.kind) == ("breaking", place, narrowing)
+    assert (backward.effect, backward.place, backward.kind) == ("widening", place, widening)
+    assert is_valid(mapping(f=wide), forward.example)
+    assert not is_valid(mapping(f=narrow), forward.example)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ({"enum": [1]}, {"enum": [True]}),
+        ({"const": {"a": 0}}, {"const": {"a": False}}),
+        (mapping(xa=True), mapping(xa=True) | {"patternProperties": {"^x": TEXT}}),
+        (mapping() | CONDITION, mapping(b=TEXT) | CONDITION),
+        (
+            {"allOf": [mapping(a=TEXT), mapping()]},
+            {"allOf": [mapping(a=TEXT), mapping(a={"maxLength": 1})]},
+        ),
+        ({"oneOf": [TEXT, {"type": "null"}]}, {"oneOf": [TEXT, {"type": ["null", "string"]}]}),
+        ({"not": TEXT}, {"not": nullable(TEXT)}),
+        ({"items": [TEXT]}, {"items": [TEXT], "additionalItems": False}),
+    ],
+)
+def test_change_that_looks_harmless_breaks(old, new):
+    [example, *_] = [each.example for each in changes(old, new) if each.effect == "breaking"]
+    assert is_valid(mapping(f=old), example)
+    assert not is_valid(mapping(f=new), example)
+
+
+@pytest.mark.parametrize("name", ["a", "type", "required"])
+@pytest.mark.parametrize(
+    ("around", "place"),
+    [
+        (lambda inner: inner, "/f"),
+        (map_of, "/f/*"),
+        (nullable, "/f"),
+        (lambda inner: {"type": "array", "items": nullable(map_of(inner))}, "/f/*/*"),
+        (lambda inner: {"oneOf": [variant("other", a={"type": "null"}), inner]}, "/f"),
+        (lambda inner: {"type": "object", "oneOf": [variant("other"), inner]}, "/f"),
+        (lambda inner: {"allOf": [mapping(other=TEXT), inner]}, "/f"),
+    ],
+)
+def test_object_can_gain_an_optional_field_wherever_it_stands(around, place, name):
+    [change] = changes(around(variant("one")), around(variant("one", **{name: TEXT})))
+    assert (change.effect, change.place) == ("compatible", f"{place}/{name}")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (TEXT, TEXT | {"description": "Text.", "minLength": 0, "deprecated": True}),
+        ({"enum": ["a", "b"]}, {"enum": ["b", "a"]}),
+        ({"type": ["string", "null"]}, nullable(TEXT)),
+        ({"enum": ["a"]}, {"const": "a"}),
+    ],
+)
+def test_respelling_is_no_change(old, new):
+    assert changes(old, new) == []
+
+
+def test_another_draft_breaks():
+    old = {"$schema": "http://json-schema.org/draft-07/schema#"}
+    [change] = changes_between(old, {"$schema": "https://json-schema.org/draft/2020-12/schema"})
+    assert (change.effect, change.kind) == ("breaking", "draft-changed")
