@@ -59,7 +59,7 @@ def compat(
         say_json(changes)
     else:
         say("\n".join(map(_describe, changes)) or "no changes")
-    effects = [change.effect for change in changes]
+    effects: list[str] = [change.effect for change in changes]
     if breaking := effects.count("breaking"):
         warn(f"{count(breaking, 'breaking change')}: keep the old file, and add the next version")
         sys.exit(1)

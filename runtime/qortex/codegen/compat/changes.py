@@ -54,8 +54,7 @@ def _of_the_draft(name: str, old: Folder, new: Folder) -> Iterator[Change]:
 def _of_the_verdict(name: str, old: Folder, new: Folder) -> Iterator[Change]:
     before, after = old.constraints(name), new.constraints(name)
     try:
-        validator(before)
-        is_still_valid = validator(after).is_valid
+        was_valid, is_valid = validator(before).is_valid, validator(after).is_valid
     except jsonschema_rs.ValidationError as error:
         raise ContractError(f"{name}: not a valid JSON Schema: {error.message:.200}") from None
     search = Search(old.schema(name).get("examples", []))
@@ -63,5 +62,13 @@ def _of_the_verdict(name: str, old: Folder, new: Folder) -> Iterator[Change]:
     found = {(each.place, each.kind, each.detail): each for each in differences(before, after)}
     for each in found.values():
         documents = search.values(both(before, each.lost)) if each.effect == "breaking" else ()
-        example = next((document for document in documents if not is_still_valid(document)), UNSET)
-        yield Change(each.effect, name, each.place, each.kind, each.detail, example)
+        lost = (d for d in map(_with_true_count, documents) if was_valid(d) and not is_valid(d))
+        yield Change(each.effect, name, each.place, each.kind, each.detail, next(lost, UNSET))
+
+
+def _with_true_count(document: Any) -> Any:
+    """An example must also conform to DOC-2 of the protocol, which no schema can express."""
+    match document:
+        case {"rules": list(rules), "metadata": {"rule_count": _} as metadata}:
+            return document | {"metadata": {**metadata, "rule_count": len(rules)}}
+    return document

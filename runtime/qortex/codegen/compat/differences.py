@@ -171,9 +171,9 @@ def _of_other_keys(old: Schema, new: Schema) -> Iterator[Difference]:
         return
     for pattern in before:
         for each in differences(as_mapping(before[pattern]), as_mapping(after[pattern])):
-            keys = {"patternProperties": {pattern: {"not": each.lost}}}
+            keys: Schema = {"patternProperties": {pattern: {"not": each.lost}}}
             yield each.inside("*", {"not": keys})
-    for each in differences(*rest):
+    for each in differences(rest[0], rest[1]):
         keys = {"properties": declared, "patternProperties": dict.fromkeys(before, True)}
         yield each.inside("*", {"not": keys | {"additionalProperties": {"not": each.lost}}})
 

@@ -71,7 +71,9 @@ class Search:
     def _lists(self, schema: Schema) -> Iterator[list[Any]]:
         items, length = schema.get("items", {}), min(schema.get("minItems", 0), _LONGEST)
         if isinstance(items, list):
-            yield from map(list, product(*map(self._few, items)))
+            for extra in range(len(items) + 2):
+                places = [*items, schema.get("additionalItems", {})][:extra]
+                yield from map(list, product(*map(self._few, places)))
             return
         different = list(islice(self.values(items), length + _BREADTH))
         yield different[:length]
