@@ -38,6 +38,9 @@ type ConceptProperties struct {
 	// The session in which it happened.
 	SessionID *string `json:"session_id,omitempty,omitzero"`
 
+	// Tells that session from others with the same id, where the caller chose the id.
+	SessionKey *string `json:"session_key,omitempty,omitzero"`
+
 	// How much harm the mistake did.
 	Severity *Severity `json:"severity,omitempty,omitzero"`
 
@@ -61,6 +64,19 @@ type ConsumersConfig struct {
 	Signals *Logs `json:"signals,omitempty,omitzero"`
 }
 
+// What a projection replaces, under whichever persona it was sent before.
+type Coverage struct {
+	// The one domain that was projected. Without it, the seed covers every domain.
+	Domain *string `json:"domain,omitempty,omitzero"`
+
+	// The lasting id of the graph that was projected.
+	Graph string `json:"graph"`
+
+	// The fingerprints of the lessons that a person rejected or reworded. A tool that
+	// learned one of them stops serving it.
+	Withdrawn []string `json:"withdrawn,omitempty,omitzero"`
+}
+
 // One piece of guidance.
 type CuratedRule struct {
 	// How a breach of the rule shows.
@@ -69,8 +85,23 @@ type CuratedRule struct {
 	// The group to file the rule under.
 	Category *string `json:"category,omitempty,omitzero"`
 
+	// How far you trust the rule. Without it, the confidence is 1.
+	Confidence *float64 `json:"confidence,omitempty,omitzero"`
+
 	// The situation that calls for the rule.
 	Context *string `json:"context,omitempty,omitzero"`
+
+	// The domain of this rule, in place of the file's.
+	Domain *string `json:"domain,omitempty,omitzero"`
+
+	// A lasting name, with which the rule keeps its evidence when it is reworded.
+	ID *string `json:"id,omitempty,omitzero"`
+
+	// Globs for the files that the rule applies to.
+	Paths []string `json:"paths,omitempty,omitzero"`
+
+	// The ids or repository names of the projects that the rule applies to.
+	Projects []string `json:"projects,omitempty,omitzero"`
 
 	// The reason to follow the rule.
 	Rationale *string `json:"rationale,omitempty,omitzero"`
@@ -106,8 +137,9 @@ type Edge struct {
 	// The node that the edge leaves.
 	SourceID string `json:"source_id"`
 
-	// The node or rule that the edge reaches.
-	TargetID string `json:"target_id"`
+	// The node or rule that the edge reaches, as text. buildlog passes on whatever an
+	// agent gave as the id of an earlier mistake; such an edge reaches nothing.
+	TargetID interface{} `json:"target_id"`
 }
 
 // Free-form facts about the edge.
@@ -190,6 +222,19 @@ const EventEventSeedFailed EventEvent = "seed_failed"
 const EventEventSeedIngested EventEvent = "seed_ingested"
 const EventEventSeedSkipped EventEvent = "seed_skipped"
 
+// Counts of sessions and reviews. A session that ended as a revision counts in
+// part.
+type Evidence struct {
+	// The sessions that were shown the rule, and were rejected or had a mistake.
+	Challenges float64 `json:"challenges"`
+
+	// The sessions and reviews that named the rule as the one that mends a mistake.
+	Named int `json:"named"`
+
+	// The sessions that were shown the rule and were accepted.
+	Supports float64 `json:"supports"`
+}
+
 // The three folders of a spool. A relative path starts at the folder of the config
 // file.
 type Folders struct {
@@ -211,7 +256,7 @@ type GauntletReview struct {
 	// What the review found.
 	Issues []ReviewIssue `json:"issues"`
 
-	// The number of this round.
+	// The number of this round, by the agent's own count.
 	Iteration int `json:"iteration"`
 
 	// The ids of the rules that led to a finding.
@@ -336,6 +381,9 @@ type Provenance struct {
 	// The field of knowledge that holds the rule.
 	Domain string `json:"domain"`
 
+	// What the producer has heard about the rule in use.
+	Evidence *Evidence `json:"evidence,omitempty,omitzero"`
+
 	// The state of the graph that was projected.
 	GraphVersion ProvenanceGraphVersion `json:"graph_version,omitempty,omitzero"`
 
@@ -401,38 +449,33 @@ const RelationSimilarTo Relation = "similar_to"
 const RelationSupports Relation = "supports"
 const RelationUses Relation = "uses"
 
-// One finding. An agent writes it, so any field may be absent.
+// One finding. An agent writes it and buildlog does not check it, so any field may
+// be absent, and most may hold any value.
 type ReviewIssue struct {
-	// The group that the finding falls in.
-	Category *string `json:"category,omitempty,omitzero"`
+	// The group that the finding falls in, usually as text.
+	Category interface{} `json:"category,omitempty,omitzero"`
 
-	// What is wrong.
-	Description *string `json:"description,omitempty,omitzero"`
+	// What is wrong, usually as text.
+	Description interface{} `json:"description,omitempty,omitzero"`
 
 	// Where it is, such as `cart.py:12`.
-	Location ReviewIssueLocation `json:"location,omitempty,omitzero"`
+	Location interface{} `json:"location,omitempty,omitzero"`
 
 	// The general rule to draw from it.
 	RuleLearned ReviewIssueRuleLearned `json:"rule_learned,omitempty,omitzero"`
 
-	// By rule id, why that rule applies.
-	RuleReasoning ReviewIssueRuleReasoning `json:"rule_reasoning,omitempty,omitzero"`
+	// Why each of those rules applies, usually as a mapping from its id.
+	RuleReasoning interface{} `json:"rule_reasoning,omitempty,omitzero"`
 
-	// The ids of the rules that the reviewer applied.
-	RulesConsulted []string `json:"rules_consulted,omitempty,omitzero"`
+	// The ids of the rules that the reviewer applied, usually as a list.
+	RulesConsulted interface{} `json:"rules_consulted,omitempty,omitzero"`
 
 	// The reviewer's word for its weight, such as `major`.
-	Severity *string `json:"severity,omitempty,omitzero"`
+	Severity interface{} `json:"severity,omitempty,omitzero"`
 }
-
-// Where it is, such as `cart.py:12`.
-type ReviewIssueLocation *string
 
 // The general rule to draw from it.
 type ReviewIssueRuleLearned *string
-
-// By rule id, why that rule applies.
-type ReviewIssueRuleReasoning map[string]interface{}
 
 // Facts about the emission of a reward.
 type RewardMetadata struct {
@@ -488,6 +531,14 @@ type Rule struct {
 	// The situation that calls for the rule.
 	Context *string `json:"context,omitempty,omitzero"`
 
+	// Globs for the files that the rule applies to, relative to the repository.
+	// Without any, it applies to every file.
+	Paths []string `json:"paths,omitempty,omitzero"`
+
+	// The ids or repository names of the projects that the rule applies to. Without
+	// any, it applies to every project.
+	Projects []string `json:"projects,omitempty,omitzero"`
+
 	// Where the rule came from, by the producer's own account.
 	Provenance Provenance `json:"provenance"`
 
@@ -533,6 +584,10 @@ type Seed struct {
 
 // Facts about a seed as a whole.
 type SeedMetadata struct {
+	// The part of a graph that the seed stands for. A consumer drops the rules of
+	// that part which the seed leaves out.
+	Covers *Coverage `json:"covers,omitempty,omitzero"`
+
 	// When the seed was made.
 	ProjectedAt *string `json:"projected_at,omitempty,omitzero"`
 

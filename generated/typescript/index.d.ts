@@ -101,6 +101,10 @@ export interface ConceptProperties {
    * The session in which it happened.
    */
   session_id?: string;
+  /**
+   * Tells that session from others with the same id, where the caller chose the id.
+   */
+  session_key?: string;
   severity?: Severity;
   /**
    * The task that the agent was on.
@@ -123,6 +127,26 @@ export interface ConsumersConfig {
   seeds?: Folders;
   emissions?: Folders;
   signals?: Logs;
+  [k: string]: unknown;
+}
+/**
+ * What a projection replaces, under whichever persona it was sent before.
+ */
+export interface Coverage {
+  /**
+   * The lasting id of the graph that was projected.
+   */
+  graph: string;
+  /**
+   * The one domain that was projected. Without it, the seed covers every domain.
+   */
+  domain?: string;
+  /**
+   * The fingerprints of the lessons that a person rejected or reworded. A tool that learned one of them stops serving it.
+   *
+   * Items: Text of at least one character.
+   */
+  withdrawn?: string[];
   [k: string]: unknown;
 }
 /**
@@ -157,6 +181,30 @@ export interface CuratedRule {
    * Sources that back the rule.
    */
   references?: Reference[];
+  /**
+   * Globs for the files that the rule applies to.
+   *
+   * Items: Text of at least one character.
+   */
+  paths?: string[];
+  /**
+   * The ids or repository names of the projects that the rule applies to.
+   *
+   * Items: Text of at least one character.
+   */
+  projects?: string[];
+  /**
+   * A lasting name, with which the rule keeps its evidence when it is reworded.
+   */
+  id?: string;
+  /**
+   * The domain of this rule, in place of the file's.
+   */
+  domain?: string;
+  /**
+   * How far you trust the rule. Without it, the confidence is 1.
+   */
+  confidence?: number;
   [k: string]: unknown;
 }
 /**
@@ -182,9 +230,11 @@ export interface Edge {
    */
   source_id: string;
   /**
-   * The node or rule that the edge reaches.
+   * The node or rule that the edge reaches, as text. buildlog passes on whatever an agent gave as the id of an earlier mistake; such an edge reaches nothing.
    */
-  target_id: string;
+  target_id: {
+    [k: string]: unknown;
+  };
   relation_type: Relation;
   /**
    * How far the emitter trusts the edge.
@@ -287,11 +337,29 @@ export interface Event {
   [k: string]: unknown;
 }
 /**
+ * Counts of sessions and reviews. A session that ended as a revision counts in part.
+ */
+export interface Evidence {
+  /**
+   * The sessions that were shown the rule and were accepted.
+   */
+  supports: number;
+  /**
+   * The sessions that were shown the rule, and were rejected or had a mistake.
+   */
+  challenges: number;
+  /**
+   * The sessions and reviews that named the rule as the one that mends a mistake.
+   */
+  named: number;
+  [k: string]: unknown;
+}
+/**
  * The emission of one round of a rule-driven code review.
  */
 export interface GauntletReview {
   /**
-   * The number of this round.
+   * The number of this round, by the agent's own count.
    */
   iteration: number;
   /**
@@ -315,21 +383,27 @@ export interface GauntletReview {
   [k: string]: unknown;
 }
 /**
- * One finding. An agent writes it, so any field may be absent.
+ * One finding. An agent writes it and buildlog does not check it, so any field may be absent, and most may hold any value.
  */
 export interface ReviewIssue {
   /**
    * The reviewer's word for its weight, such as `major`.
    */
-  severity?: string;
+  severity?: {
+    [k: string]: unknown;
+  };
   /**
-   * The group that the finding falls in.
+   * The group that the finding falls in, usually as text.
    */
-  category?: string;
+  category?: {
+    [k: string]: unknown;
+  };
   /**
-   * What is wrong.
+   * What is wrong, usually as text.
    */
-  description?: string;
+  description?: {
+    [k: string]: unknown;
+  };
   /**
    * The general rule to draw from it.
    */
@@ -337,13 +411,17 @@ export interface ReviewIssue {
   /**
    * Where it is, such as `cart.py:12`.
    */
-  location?: string | null;
+  location?: {
+    [k: string]: unknown;
+  };
   /**
-   * The ids of the rules that the reviewer applied.
+   * The ids of the rules that the reviewer applied, usually as a list.
    */
-  rules_consulted?: string[];
+  rules_consulted?: {
+    [k: string]: unknown;
+  };
   /**
-   * By rule id, why that rule applies.
+   * Why each of those rules applies, usually as a mapping from its id.
    */
   rule_reasoning?: {
     [k: string]: unknown;
@@ -401,6 +479,18 @@ export interface Rule {
    * Sources that back the rule.
    */
   references?: Reference[];
+  /**
+   * Globs for the files that the rule applies to, relative to the repository. Without any, it applies to every file.
+   *
+   * Items: Text of at least one character.
+   */
+  paths?: string[];
+  /**
+   * The ids or repository names of the projects that the rule applies to. Without any, it applies to every project.
+   *
+   * Items: Text of at least one character.
+   */
+  projects?: string[];
   provenance: Provenance;
   [k: string]: unknown;
 }
@@ -421,6 +511,7 @@ export interface Provenance {
    * How far the producer trusts the rule. Consumers rank by it.
    */
   confidence: number;
+  evidence?: Evidence;
   /**
    * How well the rule matched the query that selected it.
    */
@@ -471,6 +562,7 @@ export interface SeedMetadata {
    * The length of `rules`. A seed in which the two differ is invalid.
    */
   rule_count: number;
+  covers?: Coverage;
   [k: string]: unknown;
 }
 /**

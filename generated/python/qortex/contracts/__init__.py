@@ -7,6 +7,26 @@ from typing import Any, Literal, TypeAlias
 
 from msgspec import UNSET, Struct, UnsetType
 
+
+class Coverage(Struct, kw_only=True):
+    """
+    What a projection replaces, under whichever persona it was sent before.
+    """
+
+    graph: str
+    """
+    The lasting id of the graph that was projected.
+    """
+    domain: str | UnsetType = UNSET
+    """
+    The one domain that was projected. Without it, the seed covers every domain.
+    """
+    withdrawn: list[str] | UnsetType = UNSET
+    """
+    The fingerprints of the lessons that a person rejected or reworded. A tool that learned one of them stops serving it.
+    """
+
+
 Derivation: TypeAlias = Literal["explicit", "derived", "causal"]
 """
 Stated by a source (explicit), worded from an edge (derived) or inferred from a causal graph (causal).
@@ -100,6 +120,25 @@ class Event(Struct, kw_only=True):
     id: str | UnsetType = UNSET
     """
     The same on every copy of an event that recovery logged again.
+    """
+
+
+class Evidence(Struct, kw_only=True):
+    """
+    Counts of sessions and reviews. A session that ended as a revision counts in part.
+    """
+
+    supports: float
+    """
+    The sessions that were shown the rule and were accepted.
+    """
+    challenges: float
+    """
+    The sessions that were shown the rule, and were rejected or had a mistake.
+    """
+    named: int
+    """
+    The sessions and reviews that named the rule as the one that mends a mistake.
     """
 
 
@@ -229,6 +268,7 @@ class Provenance(Struct, kw_only=True):
     """
     How far the producer trusts the rule. Consumers rank by it.
     """
+    evidence: Evidence | UnsetType = UNSET
     relevance: float | UnsetType = UNSET
     """
     How well the rule matched the query that selected it.
@@ -296,36 +336,36 @@ The kinds of edge that the graph knows.
 
 class ReviewIssue(Struct, kw_only=True):
     """
-    One finding. An agent writes it, so any field may be absent.
+    One finding. An agent writes it and buildlog does not check it, so any field may be absent, and most may hold any value.
     """
 
-    severity: str | UnsetType = UNSET
+    severity: Any | UnsetType = UNSET
     """
     The reviewer's word for its weight, such as `major`.
     """
-    category: str | UnsetType = UNSET
+    category: Any | UnsetType = UNSET
     """
-    The group that the finding falls in.
+    The group that the finding falls in, usually as text.
     """
-    description: str | UnsetType = UNSET
+    description: Any | UnsetType = UNSET
     """
-    What is wrong.
+    What is wrong, usually as text.
     """
     rule_learned: str | UnsetType | None = UNSET
     """
     The general rule to draw from it.
     """
-    location: str | UnsetType | None = UNSET
+    location: Any | UnsetType = UNSET
     """
     Where it is, such as `cart.py:12`.
     """
-    rules_consulted: list[str] | UnsetType = UNSET
+    rules_consulted: Any | UnsetType = UNSET
     """
-    The ids of the rules that the reviewer applied.
+    The ids of the rules that the reviewer applied, usually as a list.
     """
-    rule_reasoning: dict[str, Any] | UnsetType = UNSET
+    rule_reasoning: Any | UnsetType = UNSET
     """
-    By rule id, why that rule applies.
+    Why each of those rules applies, usually as a mapping from its id.
     """
 
 
@@ -390,6 +430,14 @@ class Rule(Struct, kw_only=True):
     """
     Sources that back the rule.
     """
+    paths: list[str] | UnsetType = UNSET
+    """
+    Globs for the files that the rule applies to, relative to the repository. Without any, it applies to every file.
+    """
+    projects: list[str] | UnsetType = UNSET
+    """
+    The ids or repository names of the projects that the rule applies to. Without any, it applies to every project.
+    """
 
 
 class SeedMetadata(Struct, kw_only=True):
@@ -413,6 +461,7 @@ class SeedMetadata(Struct, kw_only=True):
     """
     When the seed was made.
     """
+    covers: Coverage | UnsetType = UNSET
 
 
 class SessionMetadata(Struct, kw_only=True):
@@ -468,6 +517,10 @@ class ConceptProperties(Struct, kw_only=True):
     session_id: str | UnsetType = UNSET
     """
     The session in which it happened.
+    """
+    session_key: str | UnsetType = UNSET
+    """
+    Tells that session from others with the same id, where the caller chose the id.
     """
     severity: Severity | UnsetType = UNSET
     context: str | UnsetType = UNSET
@@ -527,6 +580,26 @@ class CuratedRule(Struct, kw_only=True):
     """
     Sources that back the rule.
     """
+    paths: list[str] | UnsetType = UNSET
+    """
+    Globs for the files that the rule applies to.
+    """
+    projects: list[str] | UnsetType = UNSET
+    """
+    The ids or repository names of the projects that the rule applies to.
+    """
+    id: str | UnsetType = UNSET
+    """
+    A lasting name, with which the rule keeps its evidence when it is reworded.
+    """
+    domain: str | UnsetType = UNSET
+    """
+    The domain of this rule, in place of the file's.
+    """
+    confidence: float | UnsetType = UNSET
+    """
+    How far you trust the rule. Without it, the confidence is 1.
+    """
 
 
 class Edge(Struct, kw_only=True):
@@ -538,9 +611,9 @@ class Edge(Struct, kw_only=True):
     """
     The node that the edge leaves.
     """
-    target_id: str
+    target_id: Any
     """
-    The node or rule that the edge reaches.
+    The node or rule that the edge reaches, as text. buildlog passes on whatever an agent gave as the id of an earlier mistake; such an edge reaches nothing.
     """
     relation_type: Relation
     confidence: float
@@ -560,7 +633,7 @@ class GauntletReview(Struct, kw_only=True):
 
     iteration: int
     """
-    The number of this round.
+    The number of this round, by the agent's own count.
     """
     issues: list[ReviewIssue]
     """
