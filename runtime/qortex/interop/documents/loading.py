@@ -24,12 +24,16 @@ _FIRST_READ = 2**16
 class Document(Generic[T]):
     """A document that keeps its contract."""
 
-    def __init__(self, name: str, contract: Contract, data: dict[str, Any]) -> None:
+    def __init__(
+        self, name: str, contract: Contract, data: dict[str, Any], warnings: Sequence[Problem] = ()
+    ) -> None:
         self.name = name
         """The name of its file, without the folder."""
         self.contract = contract
         self.data = data
         """The whole mapping, unknown fields included."""
+        self.warnings = warnings
+        """What proofreading found that may be a typing mistake, but need not be."""
 
     @cached_property
     def document(self) -> T:
@@ -41,14 +45,14 @@ class Document(Generic[T]):
         return f"<{self.contract.name} {self.name!r}>"
 
 
-def load_document(path: StrPath, *contracts: str) -> Document[Any]:
+def load_document(path: StrPath, *contracts: str, proofread: bool = False) -> Document[Any]:
     """Read and validate a file. Raises `InvalidDocument`.
 
     Given one contract name, the file must keep that contract. Given several or none, the file's
     name or content chooses among those, or among all.
     """
     with open(path, "rb") as file:
-        return parse_document(read_limited(file), os.fspath(path), *contracts)
+        return parse_document(read_limited(file), os.fspath(path), *contracts, proofread=proofread)
 
 
 def read_limited(file: BinaryIO) -> bytes:
@@ -62,7 +66,9 @@ def read_limited(file: BinaryIO) -> bytes:
     )
 
 
-def parse_document(raw: bytes, source: str, *contracts: str) -> Document[Any]:
+def parse_document(
+    raw: bytes, source: str, *contracts: str, proofread: bool = False
+) -> Document[Any]:
     """As `load_document`, for the bytes of the file `source`: JSON if so named, else YAML."""
     name = source.rpartition(os.sep)[2]
     try:
