@@ -16,6 +16,7 @@ JS = "conformance/consumers/js"
 GO = "conformance/consumers/go"
 GO_ADAPTER = "build/go/adapter"
 RELEASED = "contracts/released"
+STOCK = "conformance/stock"
 MCP_CLIENT = "tests/agents/client"
 WITH_EXTRAS = f".[{','.join(PROJECT['project']['optional-dependencies'])}]"
 NATS_SERVER = "github.com/nats-io/nats-server/v2@v2.15.3"
@@ -64,7 +65,8 @@ def typecheck(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the test suite. Arguments after -- go to pytest."""
     build_consumers(session)
-    npm_install(session, MCP_CLIENT)
+    for folder in (MCP_CLIENT, STOCK):
+        npm_install(session, folder)
     pytest(session, "-n", "auto", "--dist", "worksteal")
 
 

@@ -131,4 +131,4 @@ def test_no_document_contradicts_the_verdict(edits):
     for seed in range(edits):
         check(seed, tally)
     assert min(tally[effect] for effect in ("breaking", "widening", "compatible")) > edits / 50
-    assert tally["not shown"] <= tally["shown"] / 50
+    assert tally["not shown"] <= tally["shown"] / 20

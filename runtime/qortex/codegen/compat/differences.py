@@ -12,6 +12,7 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from qortex.codegen.compat.examples import Search
 from qortex.codegen.compat.proofs import (
     Schema,
     as_mapping,
@@ -169,13 +170,13 @@ def _of_other_keys(old: Schema, new: Schema) -> Iterator[Difference]:
         old, new = (each | {"properties": declared} for each in (old, new))
         yield from _in_one_piece(old, new, _OBJECT)
         return
-    for pattern in before:
-        for each in differences(as_mapping(before[pattern]), as_mapping(after[pattern])):
-            keys: Schema = {"patternProperties": {pattern: {"not": each.lost}}}
-            yield each.inside("*", {"not": keys})
-    for each in differences(rest[0], rest[1]):
-        keys = {"properties": declared, "patternProperties": dict.fromkeys(before, True)}
-        yield each.inside("*", {"not": keys | {"additionalProperties": {"not": each.lost}}})
+    patterns = [{"pattern": pattern} for pattern in before]
+    groups = [(key, before[key["pattern"]], after[key["pattern"]]) for key in patterns]
+    for keys, was, becomes in [*groups, ({"not": {"anyOf": [False, *patterns]}}, *rest)]:
+        for each in differences(as_mapping(was), as_mapping(becomes)):
+            undeclared = {"type": "string", "not": {"enum": ["", *declared]}}
+            names = {"allOf": [keys, undeclared, old.get("propertyNames", True)]}
+            yield each.inside("*", _holding(next(Search([]).values(names), ""), each.lost))
 
 
 def _of_items(old: Schema, new: Schema, around: Sequence[Schema]) -> Iterator[Difference]:
@@ -197,7 +198,7 @@ def _of_parts(old: list[Any], new: list[Any], around: Sequence[Schema]) -> Itera
 def _of_variants(
     old: list[Schema], new: list[Schema], around: Sequence[Schema]
 ) -> Iterator[Difference]:
-    successors = [successor(before, new) for before in old]
+    successors = [successor(before, old, new) for before in old]
     for before, after in zip(old, successors, strict=True):
         if after is not None:
             found = differences(before, after, around)

@@ -38,13 +38,12 @@ class Search:
         if "const" in schema or "enum" in schema:
             yield from schema.get("enum") or [schema["const"]]
             return
-        for variant in schema.get("anyOf", []) + schema.get("oneOf", []):
-            yield from self._few(variant)
+        for keyword in ("anyOf", "oneOf", "allOf"):
+            for part in schema.get(keyword, ()):
+                yield from self._few(part)
         types = schema.get("type", _TYPES)
         for name in [types] if isinstance(types, str) else types:
             yield from self._of_type(name, schema)
-        for part in schema.get("allOf", []):
-            yield from self._few(part)
 
     def _of_type(self, name: str, schema: Schema) -> Iterator[Any]:
         match name:
@@ -91,21 +90,8 @@ class Search:
         yield least
         for name in fields:
             yield from (least | {name: value} for value in self._few(fields[name]))
-        # What is left is a demand on some other key, which the schema spells as a `not`.
-        wanted = [each for demand in _demands(schema) for each in self._few(both(others, demand))]
-        for name, value in product(self._strings(schema), wanted + self._few(others)):
+        for name, value in product(self._strings(schema), self._few(others)):
             yield least | {name: value}
-
-
-def _demands(schema: Schema) -> Iterator[Schema]:
-    for part in (schema, *map(as_mapping, schema.get("allOf", ()))):
-        refused = as_mapping(part.get("not", {}))
-        for each in (
-            refused.get("additionalProperties"),
-            *refused.get("patternProperties", {}).values(),
-        ):
-            if isinstance(each, dict):
-                yield {"not": each}
 
 
 def _numbers(schema: Schema) -> Iterator[float]:
@@ -123,7 +109,7 @@ def _texts_in(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict):
-        yield from _texts_in([*value.values(), *value.get("patternProperties", ())])
+        yield from _texts_in(list(value.values()))
     elif isinstance(value, list):
         for item in value:
             yield from _texts_in(item)

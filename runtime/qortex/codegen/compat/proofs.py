@@ -13,7 +13,10 @@ NOTHING: Schema = {"not": {}}
 
 def covers(wide: Schema, narrow: Schema) -> bool:
     """Whether `wide` accepts every value that `narrow` does."""
-    return _canonical(wide).covers(_canonical(narrow)) == canonical.Containment.YES
+    try:
+        return _canonical(wide).covers(_canonical(narrow)) == canonical.Containment.YES
+    except canonical.UnsupportedOperand:
+        return False
 
 
 def is_empty(schema: Schema) -> bool:

@@ -1,7 +1,7 @@
 """Takes a schema apart: its fields, its variants, and the parts that judge the same value."""
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import chain, combinations
 
 from qortex.codegen.compat.proofs import Schema, as_mapping, both, is_empty, spelling, validator
 
@@ -50,11 +50,12 @@ def alternatives(schema: Schema) -> list[Schema]:
     return (variants_of(schema) if len(schema) == 1 else []) or [schema]
 
 
-def successor(variant: Schema, candidates: list[Schema]) -> Schema | None:
-    """The new form of a variant: an equal one, or else the first with its type and tag."""
-    equal = (each for each in candidates if spelling(each) == spelling(variant))
-    alike = (each for each in candidates if label(each) == label(variant))
-    return next(equal, next(alike, None))
+def successor(variant: Schema, old: list[Schema], new: list[Schema]) -> Schema | None:
+    """The new form of a variant: an equal one, or else the first changed one with its label."""
+    unchanged = set(map(spelling, old))
+    equal = (each for each in new if spelling(each) == spelling(variant))
+    changed = (each for each in new if spelling(each) not in unchanged)
+    return next(chain(equal, (each for each in changed if label(each) == label(variant))), None)
 
 
 def label(variant: Schema) -> str:
