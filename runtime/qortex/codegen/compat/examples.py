@@ -35,12 +35,12 @@ class Search:
     def _guesses(self, schema: Schema) -> Iterator[Any]:
         if schema.get("not") == {}:
             return
-        if "const" in schema or "enum" in schema:
-            yield from schema.get("enum") or [schema["const"]]
-            return
-        for keyword in ("anyOf", "oneOf", "allOf"):
-            for part in schema.get(keyword, ()):
-                yield from self._few(part)
+        for part in map(as_mapping, [schema, *schema.get("allOf", ())]):
+            if "const" in part or "enum" in part:
+                yield from part["enum"] if "enum" in part else [part["const"]]
+                return
+        for variant in schema.get("anyOf", []) + schema.get("oneOf", []):
+            yield from self._few(variant)
         types = schema.get("type", _TYPES)
         for name in [types] if isinstance(types, str) else types:
             yield from self._of_type(name, schema)
