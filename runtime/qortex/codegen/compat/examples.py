@@ -27,7 +27,8 @@ class Search:
 
     def values(self, schema: Any) -> Iterator[Any]:
         schema = simplified(as_mapping(schema))
-        return filter(validator(schema).is_valid, islice(self._guesses(schema), _MOST_TRIES))
+        guesses = self._guesses(_merged(schema))
+        return filter(validator(schema).is_valid, islice(guesses, _MOST_TRIES))
 
     def _few(self, schema: Any) -> list[Any]:
         return list(islice(self.values(schema), _BREADTH))
@@ -35,10 +36,9 @@ class Search:
     def _guesses(self, schema: Schema) -> Iterator[Any]:
         if schema.get("not") == {}:
             return
-        for part in map(as_mapping, [schema, *schema.get("allOf", ())]):
-            if "const" in part or "enum" in part:
-                yield from part["enum"] if "enum" in part else [part["const"]]
-                return
+        if "const" in schema or "enum" in schema:
+            yield from schema["enum"] if "enum" in schema else [schema["const"]]
+            return
         for variant in schema.get("anyOf", []) + schema.get("oneOf", []):
             yield from self._few(variant)
         types = schema.get("type", _TYPES)
@@ -92,6 +92,17 @@ class Search:
             yield from (least | {name: value} for value in self._few(fields[name]))
         for name, value in product(self._strings(schema), self._few(others)):
             yield least | {name: value}
+
+
+def _merged(schema: Schema) -> Schema:
+    """The keywords of all parts of an `allOf` in one mapping, which is enough to guess from."""
+    merged = {key: value for key, value in schema.items() if key != "allOf"}
+    for part in (_merged(as_mapping(each)) for each in schema.get("allOf", ())):
+        ours, theirs = merged.get("properties", {}), part.get("properties", {})
+        fields = {name: both(ours.get(name, {}), theirs.get(name, {})) for name in ours | theirs}
+        required = [*merged.get("required", ()), *part.get("required", ())]
+        merged = part | merged | {"properties": fields, "required": required}
+    return merged
 
 
 def _numbers(schema: Schema) -> Iterator[float]:
