@@ -1,113 +1,62 @@
-"""Handlers that pass a document to another program, through a pipe or by running it."""
+"""The options of `consume` that say where each document goes."""
 
-import array
-import fcntl
-import json
-import os
-import select
-import signal
-import stat
-import subprocess
 import sys
-import tempfile
-import termios
-import time
-from collections.abc import Sequence
-from contextlib import suppress
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
-from qortex.interop import Document, InteropError, LeavePending
-from qortex.interop.spool import LONGEST_SIDECAR
-from qortex.interop.system import printable_lines
+import click
 
-_READER_PATIENCE = 0.5
-_GRACE_SECONDS = 5.0
+from qortex.cli.framework import split_command
+from qortex.cli.pipes import LineWriter
+from qortex.interop import Document
 
+F = TypeVar("F", bound=Callable[..., Any])
 
-def json_line(data: Any) -> bytes:
-    """ASCII, so that it is safe on a terminal and no reader finds a second line in it."""
-    return json.dumps(data).encode() + b"\n"
+_LONGEST_TIMEOUT = 7 * 86_400
 
-
-class LineWriter:
-    """Writes lines to a descriptor, and raises `LeavePending` for one that does not arrive.
-
-    With `confirm`, a line has arrived once a pipe's reader has taken it or a file is synced.
-    """
-
-    def __init__(self, descriptor: int, *, confirm: bool = True) -> None:
-        self.descriptor = descriptor
-        self.confirm = confirm
-
-    def __call__(self, delivery: Document[Any]) -> None:
-        self.write(json_line(delivery.data))
-
-    def write(self, line: bytes) -> None:
-        try:
-            mode = os.fstat(self.descriptor).st_mode if self.confirm else 0
-            reader_keeps_up = stat.S_ISFIFO(mode) and not self._unread()
-            rest = memoryview(line)
-            while rest:
-                select.select([], [self.descriptor], [])
-                with suppress(BlockingIOError):
-                    rest = rest[os.write(self.descriptor, rest) :]
-            if reader_keeps_up:
-                self._await_reader()
-            elif stat.S_ISREG(mode):
-                os.fsync(self.descriptor)
-        except OSError as error:
-            raise LeavePending(f"cannot write the output: {error.strerror}") from error
-
-    def _await_reader(self) -> None:
-        # A pipe accepts lines that its reader, such as `head`, is about to leave unread.
-        poller = select.poll()
-        poller.register(self.descriptor, 0)
-        started = time.monotonic()
-        while self._unread() and (waited := time.monotonic() - started) < _READER_PATIENCE:
-            if poller.poll(0) and self._unread():
-                raise BrokenPipeError(0, "the reader closed the pipe")
-            time.sleep(waited / 4)
-
-    def _unread(self) -> int:
-        count = array.array("i", [0])
-        fcntl.ioctl(self.descriptor, termios.FIONREAD, count)
-        return count[0]
+_exec_option = click.option(
+    "--exec",
+    "command",
+    metavar="CMD",
+    help="Run CMD for each document, without a shell and with the JSON on its stdin. Exit 0 means "
+    "processed. Exit 75, 126 or 127 leaves the file pending. Any other exit fails it, and the "
+    "program's stderr goes in the sidecar.",
+)
+_timeout_option = click.option(
+    "--timeout",
+    type=float,
+    metavar="SECONDS",
+    help="End the --exec program if it takes longer than this over one document, which then "
+    "fails. By default there is no limit.",
+)
 
 
-class Program:
-    """Runs a command, never through a shell, with the document as a JSON line on its stdin."""
+def handler_options(command: F) -> F:
+    return _exec_option(_timeout_option(command))
 
-    def __init__(self, command: Sequence[str]) -> None:
-        self.command = command
 
-    def __call__(self, delivery: Document[Any]) -> None:
-        facts = {"QORTEX_ARTIFACT": delivery.name, "QORTEX_CONTRACT": delivery.contract.name}
-        try:
-            status, complaint = self._run(json_line(delivery.data), facts)
-        except OSError as error:
-            raise LeavePending(f"cannot run {self.command[0]}: {error.strerror}") from error
-        if status == -signal.SIGPIPE:
-            raise LeavePending(f"the output of {self.command[0]} was closed")
-        if status:
-            how = f"exited with {status}" if status > 0 else f"was killed by signal {-status}"
-            raise InteropError(f"{self.command[0]} {how}: {complaint}".strip().removesuffix(":"))
-        if complaint:
-            print(printable_lines(complaint.rstrip()), file=sys.stderr)
+@contextmanager
+def make_handler(
+    command: str | None, timeout: float | None
+) -> Iterator[Callable[[Document[Any]], None]]:
+    """A handler that runs `command` or, without one, prints each document as a JSON line."""
+    if timeout is not None and command is None:
+        raise click.UsageError("--timeout needs --exec")
+    if timeout is not None and not 0 < timeout <= _LONGEST_TIMEOUT:
+        raise click.UsageError(f"--timeout must be above 0 and at most {_LONGEST_TIMEOUT} seconds")
+    if command is None:
+        yield LineWriter(sys.stdout.fileno())
+    else:
+        from qortex.cli.programs import Program
 
-    def _run(self, line: bytes, facts: dict[str, str]) -> tuple[int, str]:
-        # A file and not a pipe, so that endless output on stderr takes no memory.
-        with tempfile.TemporaryFile() as stderr:
-            environment = os.environ | facts
-            child = subprocess.Popen(
-                self.command, stdin=subprocess.PIPE, stderr=stderr, env=environment
-            )
-            try:
-                child.communicate(line)
-            except BaseException:
-                child.terminate()
-                with suppress(subprocess.TimeoutExpired):
-                    child.wait(_GRACE_SECONDS)
-                child.kill()
-                raise
-            stderr.seek(max(0, stderr.seek(0, os.SEEK_END) - LONGEST_SIDECAR))
-            return child.returncode, stderr.read().decode(errors="replace")
+        with Program(split_command(command), timeout) as program:
+            yield program
+
+
+def __getattr__(name: str) -> Any:
+    from qortex.cli.programs import Program
+
+    if name == "Program":
+        return Program
+    raise AttributeError(name)

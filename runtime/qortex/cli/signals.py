@@ -1,4 +1,4 @@
-"""The output of `signals`."""
+"""`qortex interop signals` and `qortex emissions signals`."""
 
 import sys
 from collections.abc import Iterable
@@ -8,8 +8,10 @@ from pathlib import Path
 
 import click
 
-from qortex.cli.handlers import LineWriter, json_line
+from qortex.cli.framework import Command
 from qortex.cli.output import say, warn
+from qortex.cli.pipes import LineWriter, json_line
+from qortex.interop import EmissionSpool, SeedSpool
 from qortex.interop.documents import get_contract, suggest
 from qortex.interop.log import (
     Filter,
@@ -32,6 +34,55 @@ def iso_time(text: str) -> datetime:
         raise ValueError(f"{text!r} is not a time such as 2026-02-05T12:00:00Z") from None
 
 
+def _command(group: str, spool_type: type[SeedSpool | EmissionSpool]) -> click.Command:
+    @click.command(
+        cls=Command,
+        help=f"Show the events of the {spool_type.noun} log, oldest first.\n\n"
+        "Damaged lines are skipped, and a message says how many there were and why.",
+        epilog=f"""
+        qortex {group} signals -n 20 --event {spool_type.events["failed"]}
+        qortex {group} signals --follow --cursor my.cursor --json
+        """,
+    )
+    @click.option(
+        "-n",
+        "--limit",
+        type=click.IntRange(0),
+        help=f"Show this many events: the last ones or, with --cursor, the next ones. The default "
+        f"is {_DEFAULT_LIMIT}, or all of them with --since or --cursor.",
+    )
+    @click.option(
+        "--since",
+        type=iso_time,
+        metavar="TIME",
+        help="Show only the events after this ISO time, which is UTC unless it has an offset.",
+    )
+    @click.option(
+        "--event", "types", multiple=True, help="Show only this type of event. It can be repeated."
+    )
+    @click.option("-f", "--follow", is_flag=True, help="Keep printing events as they come.")
+    @click.option(
+        "--cursor",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Keep the place in this file, and show only what earlier runs with it have not.",
+    )
+    @click.option("--json", "as_json", is_flag=True, help="Print each event as a JSON line.")
+    def signals(
+        *,
+        limit: int | None,
+        since: datetime | None,
+        types: tuple[str, ...],
+        follow: bool,
+        cursor: Path | None,
+        as_json: bool,
+    ) -> None:
+        show_signals(
+            spool_type(), since, types, limit=limit, follow=follow, cursor=cursor, as_json=as_json
+        )
+
+    return signals
+
+
 def show_signals(
     spool: Spool,
     since: datetime | None,
@@ -45,7 +96,7 @@ def show_signals(
     if cursor and follow and limit is not None:
         raise click.UsageError("--limit does not go with --cursor and --follow together")
     _warn_of_typos(spool, types)
-    chosen, follower = Filter(since, types), Follower(spool.log)
+    chosen, follower = Filter(since, types, warn), Follower(spool.log)
 
     def line(event: Signal) -> str:
         return json_line(event).decode().rstrip() if as_json else _describe(event)
@@ -85,3 +136,7 @@ def _describe(event: Signal) -> str:
     return printable(
         f"{event.get('ts', '')!s:32}  {event['event']:19}  {subject}  {cause}".rstrip()
     )
+
+
+seed_signals = _command("interop", SeedSpool)
+emission_signals = _command("emissions", EmissionSpool)

@@ -1,18 +1,9 @@
 """The signal log: appending, reading and following."""
 
+from qortex.interop.log.appender import appending
 from qortex.interop.log.following import Cursor, Follower, follow_events
-from qortex.interop.log.signal_log import (
-    Filter,
-    Signal,
-    appending,
-    encode_line,
-    from_buildlog,
-    is_damaged,
-    lines_of,
-    parse_line,
-    read_events,
-    read_last_events,
-)
+from qortex.interop.log.lines import Signal, encode_line, from_buildlog, is_damaged, parse_line
+from qortex.interop.log.reading import Filter, lines_of, read_events, read_last_events
 
 __all__ = [
     "Cursor",

@@ -14,7 +14,8 @@ import msgspec
 
 from qortex.interop.errors import ConfigError
 from qortex.interop.limits import MAX_LINE_BYTES
-from qortex.interop.log.signal_log import Filter, Signal, line_blocks, parse_line
+from qortex.interop.log.lines import Signal, is_damaged, may_be_unfinished
+from qortex.interop.log.reading import Filter, line_blocks, tail_of
 from qortex.interop.system import Watcher, list_folder, replace_file
 
 _SAMPLE = 1024
@@ -145,17 +146,25 @@ def follow_events(
             # Not synced: a cursor that a power cut sets back repeats events but misses none.
             replace_file(cursor_file, msgspec.json.encode(saved) + b"\n", durable=False)
 
+    def saving(lines: Iterator[bytes]) -> Iterator[bytes]:
+        for line in lines:
+            save()
+            yield line
+
+    log = follower.log
     with ExitStack() as stack:
+        stack.callback(chosen.report, log)
         stack.callback(save)
-        watcher = stack.enter_context(Watcher(follower.log.parent)) if wait else None
+        watcher = stack.enter_context(Watcher(log.parent, files=[log])) if wait else None
+        # No cursor passes a line without a newline, so this damage would never be met below.
+        if is_damaged(tail := tail_of(log)) and not may_be_unfinished(tail):
+            chosen.skip(tail)
         while True:
             before = follower.cursor
             with closing(follower.poll()) as lines:
-                for line in lines:
-                    save()
-                    if (event := parse_line(line)) and chosen.passes(event):
-                        yield event
+                yield from chosen.select(saving(lines) if cursor_file else lines)
             save()
+            chosen.report(log)
             if stop and stop.is_set():
                 return
             if follower.cursor == before:

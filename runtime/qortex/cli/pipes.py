@@ -1,0 +1,89 @@
+"""Writes lines to stdout, and knows when each has arrived."""
+
+import array
+import fcntl
+import json
+import os
+import select
+import stat
+import sys
+import termios
+import time
+from typing import Any
+
+from qortex.interop import Document
+from qortex.interop import LeavePending as StopConsuming
+
+_LONGEST_NAP = 0.05
+
+
+def json_line(data: Any) -> bytes:
+    """ASCII, so that it is safe on a terminal and no reader finds a second line in it."""
+    return json.dumps(data).encode() + b"\n"
+
+
+def has_lost_its_reader(descriptor: int) -> bool:
+    return bool(_conditions(descriptor) & (select.POLLERR | select.POLLHUP))
+
+
+class LineWriter:
+    """Writes lines to a descriptor, and raises `StopConsuming` for one that does not arrive.
+
+    With `confirm`, a line has arrived once a file is synced, or once the reader of a pipe or a
+    socket has taken all of it. That may take any length of time.
+    """
+
+    def __init__(self, descriptor: int, *, confirm: bool = True) -> None:
+        self.descriptor = descriptor
+        self.mode = os.fstat(descriptor).st_mode if confirm else 0
+
+    def __call__(self, delivery: Document[Any]) -> None:
+        self.write(json_line(delivery.data))
+
+    def write(self, line: bytes) -> None:
+        try:
+            rest = memoryview(line)
+            while rest:
+                try:
+                    rest = rest[os.write(self.descriptor, rest) :]
+                except BlockingIOError:
+                    select.select([], [self.descriptor], [])
+            if stat.S_ISREG(self.mode):
+                os.fsync(self.descriptor)
+            elif stat.S_ISFIFO(self.mode) or stat.S_ISSOCK(self.mode):
+                self._await_reader()
+        except OSError as error:
+            raise StopConsuming(f"cannot write the output: {error.strerror}") from error
+
+    def _await_reader(self) -> None:
+        # A pipe accepts lines that its reader, such as `head`, is about to leave unread.
+        started = time.monotonic()
+        while self._unread() and not has_lost_its_reader(self.descriptor):
+            time.sleep(min((time.monotonic() - started) / 4, _LONGEST_NAP))
+        if self._was_dropped():
+            raise BrokenPipeError(0, "the reader closed the pipe")
+
+    def _was_dropped(self) -> bool:
+        if sys.platform == "darwin":
+            # A closed pipe counts as empty there, so its last line may or may not have been read.
+            return has_lost_its_reader(self.descriptor)
+        if stat.S_ISSOCK(self.mode):
+            # A closed socket is empty too, but has an error if its reader left something unread.
+            return bool(self._unread() or _conditions(self.descriptor) & select.POLLERR)
+        return bool(self._unread())
+
+    def _unread(self) -> int:
+        if sys.platform == "darwin":
+            # FIONREAD is always 0 at the writing end there, where fstat gives the reader's count.
+            return os.fstat(self.descriptor).st_size if stat.S_ISFIFO(self.mode) else 0
+        count = array.array("i", [0])
+        request = termios.FIONREAD if stat.S_ISFIFO(self.mode) else termios.TIOCOUTQ
+        fcntl.ioctl(self.descriptor, request, count)
+        return count[0]
+
+
+def _conditions(descriptor: int) -> int:
+    poller = select.poll()
+    # macOS reports nothing, not even a hang-up, unless some event is asked for.
+    poller.register(descriptor, select.POLLOUT)
+    return sum(conditions for _, conditions in poller.poll(0))
