@@ -1,10 +1,14 @@
-"""The bundled contracts: each gives a verdict on a document, and its generated type."""
+"""The contracts in use: each gives a verdict on a document, and its generated type."""
 
+import builtins
+import os
+import sys
 from collections.abc import Iterator
 from functools import cache, cached_property
-from itertools import chain, islice
+from importlib import import_module
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import jsonschema_rs
 import msgspec
@@ -12,26 +16,42 @@ import msgspec
 from qortex import contracts as generated
 from qortex.interop.documents.formats.yaml_writer import write_yaml
 from qortex.interop.documents.plain import to_plain
-from qortex.interop.documents.wording import explain
-from qortex.interop.errors import InvalidDocument, Location, Problem, UnknownContract
+from qortex.interop.documents.schema_tree import Schema as Schema
+from qortex.interop.documents.schema_tree import SchemaTree
+from qortex.interop.errors import ConfigError, InvalidDocument, Location, Problem, UnknownContract
 from qortex.interop.limits import MAX_PROBLEMS, MORE
+from qortex.interop.system import StrPath, printable
 
-Schema = dict[str, Any]
-
+CONTRACTS_VARIABLE = "QORTEX_CONTRACTS"
 SCHEMAS = Path(generated.__file__).with_name("schemas")
 
 
-class Contract(msgspec.Struct, dict=True, eq=False, rename={"type_name": "type"}):
-    """One entry of the generated index. `role` is seed, emission, signal or file."""
+class _Entry(msgspec.Struct):
+    """One entry of a generated index.json."""
 
     file: str
-    type_name: str
+    type: str
     role: str
     counts_rules: bool
 
-    @cached_property
-    def name(self) -> str:
-        return self.file.removesuffix(".schema.json").removesuffix(".v1")
+
+class Contract:
+    """One version of a contract, in the `folder` of schemas that `package` holds."""
+
+    def __init__(self, entry: _Entry, folder: Path, package: str | None) -> None:
+        self.file, self.folder, self.package = entry.file, folder, package
+        self.type_name, self.counts_rules = entry.type, entry.counts_rules
+        self.role = entry.role
+        """seed, emission, signal or file."""
+        family, _, version = entry.file.removesuffix(".schema.json").rpartition(".v")
+        self.family = family
+        """The name that all its versions share."""
+        self.version = int(version)
+        self.name = _name(self.family, self.version)
+        """Such as `seed`, or `seed.v2` for a later version."""
+
+    def __repr__(self) -> str:
+        return f"<contract {self.name}>"
 
     @cached_property
     def schema(self) -> Schema:
@@ -43,7 +63,7 @@ class Contract(msgspec.Struct, dict=True, eq=False, rename={"type_name": "type"}
 
     def render(self, form: str = "json") -> bytes:
         """The schema as the text of a `json` or a `yaml` file."""
-        return write_yaml(self.schema) if form == "yaml" else (SCHEMAS / self.file).read_bytes()
+        return write_yaml(self.schema) if form == "yaml" else (self.folder / self.file).read_bytes()
 
     def export(self, folder: Path, form: str = "json") -> Path:
         folder.mkdir(parents=True, exist_ok=True)
@@ -51,10 +71,35 @@ class Contract(msgspec.Struct, dict=True, eq=False, rename={"type_name": "type"}
         path.write_bytes(self.render(form))
         return path
 
+    @cached_property
+    def type(self) -> Any:
+        """The generated class, or a union of them. Raises `ConfigError`."""
+        if self.package is None:
+            raise _unusable(self.folder, "it has no Python types; generate them too")
+        home = self.folder.parents[self.package.count(".") + 1]
+        if self.folder != SCHEMAS and str(home) not in sys.path:
+            sys.path.append(str(home))
+        module = import_module(self.package)
+        twin = Path(module.__file__ or "").parent / "schemas" / self.file
+        if not twin.is_file() or twin.read_bytes() != self.render():
+            reason = f"`import {self.package}` finds other code, in {module.__file__}"
+            raise _unusable(self.folder, f"{reason}; name another package in codegen.toml")
+        return getattr(module, self.type_name)
+
+    def generates(self, cls: Any) -> bool:
+        """Whether `cls` is this contract's type, one of its variants, or a subclass."""
+        if not isinstance(cls, builtins.type):
+            return self.package in sys.modules and cls == self.type
+        is_from_package = any(base.__module__ == self.package for base in cls.__mro__)
+        return is_from_package and issubclass(cls, get_args(self.type) or self.type)
+
     def typed(self, data: Any) -> Any:
         """A valid document as its generated type."""
-        # Lax, because JSON Schema counts 1.0 as an integer.
-        return msgspec.convert(data, getattr(generated, self.type_name), strict=False)
+        # JSON Schema counts 1.0 as an integer. So does msgspec when lax, but not in an enum.
+        try:
+            return msgspec.convert(data, self.type, strict=False)
+        except msgspec.ValidationError:
+            return msgspec.convert(_with_integers(data), self.type, strict=False)
 
     def accepts(self, data: Any) -> bool:
         try:
@@ -81,7 +126,7 @@ class Contract(msgspec.Struct, dict=True, eq=False, rename={"type_name": "type"}
 
     def explain(self, data: Any, known: list[Problem]) -> list[Problem]:
         """`known` and the problems of plain data: one for each place, and no more than the cap."""
-        found = chain(known, self._search(self.schema, data, ()), self._count_problems(data))
+        found = chain(known, self._tree.problems(self.schema, data), self._count_problems(data))
         places: set[Location] = set()
         problems: list[Problem] = []
         for problem in found:
@@ -92,70 +137,26 @@ class Contract(msgspec.Struct, dict=True, eq=False, rename={"type_name": "type"}
                 problems.append(problem)
         return problems
 
-    def resolve(self, node: Schema) -> Schema:
-        while "$ref" in node:
-            node = self.schema["definitions"][node["$ref"].rpartition("/")[2]]
-        return node
-
     def member(self, node: Schema, step: str | int) -> Schema:
-        """The schema of an item or field of `node`: empty where the contract has none."""
-        child = node.get("items") if isinstance(step, int) else node.get("properties", {}).get(step)
-        return self.resolve(child) if isinstance(child, dict) else {}
+        """The schema of an item, field or map value of `node`: empty where there is none."""
+        return self._tree.member(node, step)
 
-    def _search(self, node: Schema, value: Any, location: Location) -> Iterator[Problem]:
-        # Asked about the whole document, the library would build every error before the first
-        # is seen, and a hostile document has millions. So it is asked about one level at a time.
-        whole, level = self._validators(node)
-        if whole.is_valid(value):
-            return
-        for error in sorted(level.iter_errors(value), key=_precedence):
-            yield from islice(explain(error, node, location), MAX_PROBLEMS + 1)
-        steps = value if type(value) is dict else range(len(value)) if type(value) is list else ()
-        for step in steps:
-            if child := self.member(node, step):
-                yield from self._search(child, value[step], (*location, step))
+    def variant(self, node: Schema, value: Any) -> Schema:
+        """`node`, or of a union the member that `value` chooses: empty if it chooses none."""
+        return self._tree.variant(node, value)
 
     def _count_problems(self, data: Any) -> Iterator[Problem]:
         if self.counts_rules and (counts := _miscount(data)):
             message = "says {} but the number of rules is {}".format(*counts)
             yield Problem("rule-count", message, ("metadata", "rule_count"))
 
-    def _validators(self, node: Schema) -> tuple[jsonschema_rs.Validator, jsonschema_rs.Validator]:
-        """One validator for all of `node`, and one that leaves its items and fields alone."""
-        if id(node) not in self._compiled:
-            level = {key: value for key, value in node.items() if key != "items"}
-            level["properties"] = dict.fromkeys(node.get("properties", ()), True)
-            self._compiled[id(node)] = self._compile(node), self._compile(level)
-        return self._compiled[id(node)]
-
     @cached_property
-    def _compiled(self) -> dict[int, tuple[jsonschema_rs.Validator, jsonschema_rs.Validator]]:
-        return {}
+    def _tree(self) -> SchemaTree:
+        return SchemaTree(self.schema)
 
     @cached_property
     def _whole(self) -> jsonschema_rs.Validator:
-        return self._compile(self.schema)
-
-    def _compile(self, node: Schema) -> jsonschema_rs.Validator:
-        return jsonschema_rs.Draft7Validator(
-            node | {"definitions": self.schema.get("definitions", {})},
-            pattern_options=jsonschema_rs.RegexOptions(),
-            offline=True,
-        )
-
-
-@cache
-def all_contracts() -> dict[str, Contract]:
-    return msgspec.json.decode((SCHEMAS / "index.json").read_bytes(), type=dict[str, Contract])
-
-
-def get_contract(name: str, role: str | None = None) -> Contract:
-    """The contract called `name`, such as `seed`, which must have `role` if one is given."""
-    contract = all_contracts().get(name)
-    if contract is None or role not in (None, contract.role):
-        known = ", ".join(key for key, each in all_contracts().items() if role in (None, each.role))
-        raise UnknownContract(f"no {role or 'contract'} is called {name!r}; choose from {known}")
-    return contract
+        return self._tree.validator(self.schema)
 
 
 def _miscount(data: Any) -> tuple[float, int] | None:
@@ -165,6 +166,105 @@ def _miscount(data: Any) -> tuple[float, int] | None:
     return None
 
 
-def _precedence(error: jsonschema_rs.ValidationError) -> int:
-    """A wrong type explains every other error of the same value, and `not` explains none."""
-    return {"type": 0, "not": 2}.get(str(error.schema_path[-1]), 1)
+def _with_integers(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_integers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [*map(_with_integers, value)]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _name(family: str, version: int) -> str:
+    return family if version == 1 else f"{family}.v{version}"
+
+
+def _unusable(folder: Path, reason: str) -> ConfigError:
+    return ConfigError(printable(f"cannot use the contracts in {folder}: {reason}"))
+
+
+_added: list[Path] = []
+
+
+def add_contracts(folder: StrPath) -> None:
+    """Use the contracts that `qortex codegen` wrote to `folder`. Raises `ConfigError`."""
+    if (path := Path(folder).absolute()) not in _added:
+        _gather(os.environ.get(CONTRACTS_VARIABLE, ""), *_added, path)
+        _added.append(path)
+
+
+def all_contracts() -> dict[str, Contract]:
+    """By name, the built-in contracts, those in $QORTEX_CONTRACTS, and those that were added."""
+    return _gather(os.environ.get(CONTRACTS_VARIABLE, ""), *_added)
+
+
+def find_contract(family: str, version: int = 1) -> Contract | None:
+    name = _name(family, version)
+    return _built_in().get(name) or all_contracts().get(name)
+
+
+def known_versions(role: str) -> list[int]:
+    """Each major version that some contract of this role has."""
+    return sorted({each.version for each in all_contracts().values() if each.role == role})
+
+
+def get_contract(name: str | type, role: str | None = None) -> Contract:
+    """The contract with this name, such as `seed`, or this generated type.
+
+    Raises `UnknownContract` if there is none, or none with the given `role`.
+    """
+    contract = find_contract(name.removesuffix(".v1")) if isinstance(name, str) else _of_type(name)
+    if contract is None or role not in (None, contract.role):
+        known = ", ".join(key for key, each in all_contracts().items() if role in (None, each.role))
+        raise UnknownContract(f"no {role or 'contract'} is called {name!r}; choose from {known}")
+    return contract
+
+
+def contract_to_publish(name: str | type, value: Any, role: str | None = None) -> Contract:
+    """As `get_contract`, but a `value` of a later version's generated type selects that version."""
+    own = _of_type(type(value)) if isinstance(value, msgspec.Struct) else None
+    return get_contract(own.name if own and own.family == name else name, role)
+
+
+def _of_type(cls: type) -> Contract | None:
+    return next((each for each in all_contracts().values() if each.generates(cls)), None)
+
+
+@cache
+def _built_in() -> dict[str, Contract]:
+    return _read_index(SCHEMAS, generated.__name__)
+
+
+@cache
+def _gather(variable: str, *added: Path) -> dict[str, Contract]:
+    contracts = dict(_built_in())
+    for output in [*map(Path, filter(None, variable.split(os.pathsep))), *added]:
+        for name, contract in _read_output(Path(os.path.expanduser(output)).resolve()):
+            if name in contracts and contracts[name].schema != contract.schema:
+                reason = f"{name} is also in {contracts[name].folder}; rename it or its version"
+                raise _unusable(output, reason)
+            contracts.setdefault(name, contract)
+            for other in contracts.values():
+                shorter, longer = sorted([contract.family, other.family])
+                if contract.role == other.role == "emission" and longer.startswith(f"{shorter}_"):
+                    raise _unusable(output, f"a file name could mean {shorter} or {longer}")
+    return contracts
+
+
+def _read_output(output: Path) -> Iterator[tuple[str, Contract]]:
+    python = output / "python"
+    packages: dict[Path, str | None] = {
+        index.parent: ".".join(index.parents[1].relative_to(python).parts)
+        for index in sorted(python.glob("*/**/schemas/index.json"))
+    } or {index.parent: None for index in output.glob("*/schemas/index.json")}
+    if not packages:
+        raise _unusable(output, "it is not a folder that `qortex codegen --output` wrote")
+    for folder, package in packages.items():
+        yield from _read_index(folder, package).items()
+
+
+def _read_index(folder: Path, package: str | None) -> dict[str, Contract]:
+    try:
+        entries = msgspec.json.decode((folder / "index.json").read_bytes(), type=dict[str, _Entry])
+        return {name: Contract(entry, folder, package) for name, entry in entries.items()}
+    except (OSError, ValueError) as error:
+        raise _unusable(folder, f"index.json is damaged ({error}); generate it again") from None
