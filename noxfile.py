@@ -25,8 +25,10 @@ STATICCHECK = "honnef.co/go/tools/cmd/staticcheck@v0.8.2"
 
 @nox.session(default=False)
 def codegen(session: nox.Session) -> None:
-    """Check the contracts, then write the types, the bundled schemas and the field reference."""
+    """Check the contracts, then write the types, the bundled schemas and the references."""
     generate(session, *session.posargs)
+    commands = session.run("python", "-m", "qortex.cli.reference", silent=True, stderr=None)
+    Path("docs/cli.md").write_text(str(commands), encoding="utf-8")
 
 
 @nox.session

@@ -15,8 +15,9 @@ import pytest
 
 from qortex import interop, interop_schemas
 from qortex.cli import qortex
+from qortex.cli.reference import commands, reference
 from tests.environments import run
-from tests.support import CHECKOUT, leaves
+from tests.support import CHECKOUT
 
 PAGES = [
     *CHECKOUT.glob("*.md"),
@@ -62,22 +63,34 @@ def test_links_lead_somewhere(page):
             ]
 
 
-def test_references_name_every_option_and_public_name():
-    pages = (CHECKOUT / "docs/cli.md").read_text() + (
-        CHECKOUT / "conformance/README.md"
-    ).read_text()
-    for command in leaves(qortex):
-        assert command.name in pages
-        for option in (each for each in command.params if isinstance(each, click.Option)):
-            assert any(flag in pages for flag in option.opts + option.secondary_opts), option.opts
-    page = (CHECKOUT / "docs/python.md").read_text()
-    names = [
-        each
-        for module in (interop, interop_schemas)
-        for each in module.__all__
-        if getattr(module, each)
+def test_command_reference_is_what_the_commands_say():
+    assert (CHECKOUT / "docs/cli.md").read_text() == reference(), "run nox -s codegen"
+
+
+def test_every_option_is_explained():
+    unexplained = [
+        f"{context.command_path} {option.opts[-1]}"
+        for context in commands(click.Context(qortex, info_name="qortex"))
+        for option in context.command.params
+        if isinstance(option, click.Option) and not option.help
     ]
-    assert [each for each in names if f"`{each}" not in page] == []
+    assert unexplained == []
+
+
+@pytest.mark.parametrize("module", [interop, interop_schemas], ids=lambda module: module.__name__)
+def test_python_reference_has_every_public_name(module):
+    shown = set(re.findall(r"`(\w+)[`(]", (CHECKOUT / "docs/python.md").read_text()))
+    assert [each for each in module.__all__ if each not in shown] == []
+
+
+@pytest.mark.parametrize("module", [interop, interop_schemas], ids=lambda module: module.__name__)
+def test_every_public_name_can_be_imported(module):
+    assert [each for each in module.__all__ if not hasattr(module, each)] == []
+
+
+def test_readme_leads_to_every_page():
+    linked = set(re.findall(r"\]\((docs/[^)#]*)", (CHECKOUT / "README.md").read_text()))
+    assert {name(page) for page in CHECKOUT.glob("docs/*.md")} - linked == set()
 
 
 def test_ci_runs_the_test_command_of_the_readme():
