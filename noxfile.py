@@ -72,6 +72,13 @@ def tests(session: nox.Session) -> None:
     pytest(session, "-n", "auto", "--dist", "worksteal")
 
 
+@nox.session(default=False, venv_backend="uv", reuse_venv=False)
+def lowest(session: nox.Session) -> None:
+    """Run the test suite with the oldest release of each dependency that we allow."""
+    session.env["UV_RESOLUTION"] = "lowest-direct"
+    tests(session)
+
+
 @nox.session(default=False)
 def conformance(session: nox.Session) -> None:
     """Run the suite against Python, JavaScript and Go, and print the matrix."""

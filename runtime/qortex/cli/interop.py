@@ -4,7 +4,7 @@ import click
 
 from qortex.cli.framework import Group
 
-_SPOOL_VERBS = ("status", "pending", "signals", "publish", "consume", "retry")
+_SPOOL_VERBS = ("status", "pending", "publish", "consume", "retry")
 
 
 @click.group(
@@ -13,6 +13,7 @@ _SPOOL_VERBS = ("status", "pending", "signals", "publish", "consume", "retry")
         "init": "setup:init",
         "config": "setup:config",
         **dict.fromkeys(_SPOOL_VERBS, "spool:SEED_COMMANDS"),
+        "signals": "signals:seed_signals",
         "validate": "contracts:validate",
         "schema": "contracts:schema",
         "compat": "compat:compat",
@@ -22,6 +23,12 @@ def interop() -> None:
     """Publish, consume and validate seeds, and export the contracts."""
 
 
-@click.group(cls=Group, lazy=dict.fromkeys(_SPOOL_VERBS, "spool:EMISSION_COMMANDS"))
+@click.group(
+    cls=Group,
+    lazy={
+        **dict.fromkeys(_SPOOL_VERBS, "spool:EMISSION_COMMANDS"),
+        "signals": "signals:emission_signals",
+    },
+)
 def emissions() -> None:
     """Publish and consume what the tools send back."""
