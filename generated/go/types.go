@@ -54,6 +54,10 @@ type ConceptProperties struct {
 // The file ~/.claude/qortex-consumers.yaml, which says where the folders and logs
 // are. An unknown key is an error.
 type ConsumersConfig struct {
+	// Folders that `qortex codegen --output` wrote, whose contracts are used beside
+	// the built-in ones. A relative path starts at the folder of the config file.
+	Contracts *ConsumersConfigContracts `json:"contracts,omitempty,omitzero"`
+
 	// The emission spool.
 	Emissions *Folders `json:"emissions,omitempty,omitzero"`
 
@@ -63,6 +67,10 @@ type ConsumersConfig struct {
 	// The signal logs.
 	Signals *Logs `json:"signals,omitempty,omitzero"`
 }
+
+// Folders that `qortex codegen --output` wrote, whose contracts are used beside
+// the built-in ones. A relative path starts at the folder of the config file.
+type ConsumersConfigContracts []string
 
 // What a projection replaces, under whichever persona it was sent before.
 type Coverage struct {

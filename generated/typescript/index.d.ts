@@ -127,6 +127,10 @@ export interface ConsumersConfig {
   seeds?: Folders;
   emissions?: Folders;
   signals?: Logs;
+  /**
+   * Folders that `qortex codegen --output` wrote, whose contracts are used beside the built-in ones. A relative path starts at the folder of the config file.
+   */
+  contracts?: string[] | null;
   [k: string]: unknown;
 }
 /**

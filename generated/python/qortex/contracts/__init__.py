@@ -545,6 +545,10 @@ class ConsumersConfig(Struct, kw_only=True):
     seeds: Folders | UnsetType | None = UNSET
     emissions: Folders | UnsetType | None = UNSET
     signals: Logs | UnsetType | None = UNSET
+    contracts: list[str] | UnsetType | None = UNSET
+    """
+    Folders that `qortex codegen --output` wrote, whose contracts are used beside the built-in ones. A relative path starts at the folder of the config file.
+    """
 
 
 class CuratedRule(Struct, kw_only=True):
