@@ -1,6 +1,17 @@
 """From bytes to a valid, typed document, or to its problems."""
 
-from qortex.interop.documents.contract import SCHEMAS, Contract, Schema, all_contracts, get_contract
+from qortex.interop.documents.contract import (
+    CONTRACTS_VARIABLE,
+    SCHEMAS,
+    Contract,
+    Schema,
+    add_contracts,
+    all_contracts,
+    contract_to_publish,
+    find_contract,
+    get_contract,
+    known_versions,
+)
 from qortex.interop.documents.detection import (
     contract_by_content,
     contract_by_name,
@@ -19,15 +30,20 @@ from qortex.interop.documents.plain import to_plain
 from qortex.interop.documents.wording import suggest
 
 __all__ = [
+    "CONTRACTS_VARIABLE",
     "SCHEMAS",
     "Contract",
     "Document",
     "Schema",
+    "add_contracts",
     "all_contracts",
     "contract_by_content",
     "contract_by_name",
+    "contract_to_publish",
     "emission_contract",
+    "find_contract",
     "get_contract",
+    "known_versions",
     "load_document",
     "parse_document",
     "parse_json",

@@ -45,7 +45,7 @@ class Document(Generic[T]):
         return f"<{self.contract.name} {self.name!r}>"
 
 
-def load_document(path: StrPath, *contracts: str, proofread: bool = False) -> Document[Any]:
+def load_document(path: StrPath, *contracts: str | type, proofread: bool = False) -> Document[Any]:
     """Read and validate a file. Raises `InvalidDocument`.
 
     Given one contract name, the file must keep that contract. Given several or none, the file's
@@ -67,12 +67,12 @@ def read_limited(file: BinaryIO) -> bytes:
 
 
 def parse_document(
-    raw: bytes, source: str, *contracts: str, proofread: bool = False
+    raw: bytes, source: str, *contracts: str | type, proofread: bool = False
 ) -> Document[Any]:
     """As `load_document`, for the bytes of the file `source`: JSON if so named, else YAML."""
     name = source.rpartition(os.sep)[2]
     try:
-        contract, data = _parse(raw, name, _candidates(name, contracts))
+        contract, data = _parse(raw, name, _candidates(source, contracts))
     except InvalidDocument as error:
         raise InvalidDocument(error.problems, source) from None
     return Document(name, contract, data)
@@ -92,7 +92,7 @@ def _without_bom(raw: bytes) -> bytes:
     return raw.removeprefix(codecs.BOM_UTF8)
 
 
-def _candidates(name: str, contracts: Sequence[str]) -> list[Contract]:
+def _candidates(name: str, contracts: Sequence[str | type]) -> list[Contract]:
     candidates = [*map(get_contract, contracts)] or [*all_contracts().values()]
     if len(candidates) > 1 and (named := contract_by_name(name)) and named in candidates:
         return [named]
