@@ -7,36 +7,47 @@ import click
 
 from qortex.cli.framework import Command
 from qortex.cli.output import say, warn
-from qortex.codegen import ContractError, outputs
-
-LANGUAGES = ("python", "typescript", "go")
+from qortex.codegen import LANGUAGES, ContractError, apply, stale_files
 
 
-@click.command(cls=Command, epilog="qortex codegen contracts --output generated")
+@click.command(
+    cls=Command,
+    epilog="""
+    qortex codegen contracts --output generated
+    qortex codegen contracts --output generated --language go --check
+    """,
+)
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("-o", "--output", required=True, type=click.Path(file_okay=False, path_type=Path))
-@click.option("-l", "--language", "languages", multiple=True, type=click.Choice(LANGUAGES))
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Write one package for each language, and the field reference, into this folder.",
+)
+@click.option(
+    "-l",
+    "--language",
+    "languages",
+    multiple=True,
+    type=click.Choice(LANGUAGES),
+    help="Generate only this language. It may be repeated. By default all three are generated.",
+)
 @click.option("--check", is_flag=True, help="Change nothing, and exit with 1 if a file is stale.")
 def codegen(folder: Path, output: Path, languages: tuple[str, ...], check: bool) -> None:
-    """Check a folder of contracts, and generate their types."""
+    """Check the contracts in FOLDER, and generate their Python, TypeScript and Go types.
+
+    To validate, publish and consume them, set QORTEX_CONTRACTS to the output folder.
+    """
     try:
-        files = outputs(folder, output, list(languages or LANGUAGES))
+        files = stale_files(folder, output, languages or LANGUAGES)
     except ContractError as error:
         warn(str(error))
         sys.exit(1)
-    stale = {
-        path: text
-        for path, text in files.items()
-        if text != (path.read_text(encoding="utf-8") if path.exists() else None)
-    }
-    for path, text in stale.items():
-        if check:
-            warn(f"{path} does not match {folder}")
-        elif text is None:
-            path.unlink()
-            say(f"removed {path}")
-        else:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text, encoding="utf-8")
-            say(f"wrote {path}")
-    sys.exit(int(check and bool(stale)))
+    if check:
+        for path in files:
+            warn(f"{path} does not match {folder}; generate it again")
+        sys.exit(1 if files else 0)
+    apply(files)
+    for path, text in files.items():
+        say(f"{'removed' if text is None else 'wrote'} {path}")

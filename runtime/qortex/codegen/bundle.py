@@ -1,12 +1,23 @@
-"""Turns the sources into self-contained schemas: one for each contract, and one for the types."""
+"""Turns the sources into self-contained schemas, and lists them for the runtimes."""
 
 import copy
 from typing import Any
 
-from qortex.codegen.sources import ANNOTATIONS, Schema, Sources, contract_name, subschemas, type_name
+import jsonschema_rs
 
-DEFINITIONS = "#/definitions/"
-_SHAPE = {"description", "type", "properties", "required", "items", "enum", "$ref"}
+from qortex.codegen.sources import (
+    ANNOTATIONS,
+    UNIONS,
+    Schema,
+    Sources,
+    contract_name,
+    definition_at,
+    role_of,
+    subschemas,
+    type_name,
+    types_of,
+    version_of,
+)
 
 
 def bundle(sources: Sources, file: str) -> Schema:
@@ -16,12 +27,13 @@ def bundle(sources: Sources, file: str) -> Schema:
     def localize(home: str, source: Schema) -> Schema:
         schema = copy.deepcopy({k: v for k, v in source.items() if k != "definitions"})
         for _, node in list(subschemas(schema)):
+            _state_type(node)
             if "$ref" not in node:
                 continue
             target, pointer, found = sources.resolve(home, node["$ref"])
-            if pointer.rpartition("/")[0] == "/definitions":
-                name = type_name(target, pointer.rpartition("/")[2])
-                node["$ref"] = DEFINITIONS + name
+            if name := definition_at(pointer):
+                name = type_name(target, name)
+                node["$ref"] = f"#/definitions/{name}"
                 if name not in definitions:
                     definitions[name] = localize(target, found)
             else:
@@ -36,47 +48,43 @@ def bundle(sources: Sources, file: str) -> Schema:
     return schema | {"examples": examples}
 
 
+def _state_type(node: Schema) -> None:
+    """Give an enum or const its type, by which a runtime tells the members of a union apart."""
+    types = types_of(node)
+    if "type" not in node and len(set(types) - {"null"}) <= 1 <= len(types):
+        node["type"] = types[0] if len(types) == 1 else types
+
+
+def inlined(bundled: Schema) -> Schema:
+    """A bundled contract with each reference replaced by what it refers to."""
+    schema: Schema = jsonschema_rs.dereference(bundled, offline=True)
+    return {key: value for key, value in schema.items() if key != "definitions"}
+
+
 def index(bundles: dict[str, Schema]) -> dict[str, dict[str, Any]]:
     """What a runtime in any language needs to know of each contract before it opens the schema."""
     return {
         contract_name(file): {
             "file": file,
             "type": type_name(file, schema["title"]),
-            "role": schema.get("$comment", "role: emission").removeprefix("role: "),
-            "counts_rules": "rule_count" in _field(schema, "metadata").get("properties", {}),
+            "version": version_of(file),
+            "role": role_of(schema),
+            "counts_rules": counts_rules(schema),
         }
         for file, schema in bundles.items()
     }
 
 
-def shapes(bundles: dict[str, Schema]) -> Schema:
-    """Every type in one schema, without bounds: the contract gives the verdict, not the type."""
-    named: dict[str, Schema] = {}
-    for file, schema in bundles.items():
-        named |= schema.get("definitions", {})
-        named[type_name(file, schema["title"])] = schema
-    types = {name for name, schema in named.items() if "properties" in schema or "enum" in schema}
-
-    def shape(schema: Schema) -> Schema:
-        target = schema.get("$ref", "").removeprefix(DEFINITIONS)
-        if target and target not in types:
-            return shape(named[target] | {k: v for k, v in schema.items() if k != "$ref"})
-        kept = {key: value for key, value in schema.items() if key in _SHAPE}
-        if "items" in kept:
-            kept["items"] = shape(kept["items"])
-        if "properties" in kept:
-            kept["properties"] = {
-                name: shape(field)
-                for name, field in kept["properties"].items()
-                if field.get("not") != {}
-            }
-        return kept
-
-    return {"definitions": {name: shape(named[name]) for name in sorted(types)}}
+def counts_rules(bundled: Schema) -> bool:
+    """Whether the contract has a list `rules` and a number `metadata.rule_count`."""
+    schema = inlined(bundled)
+    has_count = not {"integer", "number"}.isdisjoint(_types_at(schema, "metadata", "rule_count"))
+    return has_count and "array" in _types_at(schema, "rules")
 
 
-def _field(schema: Schema, name: str) -> Schema:
-    field: Schema = schema.get("properties", {}).get(name, {})
-    if "$ref" in field:
-        field = schema["definitions"][field["$ref"].removeprefix(DEFINITIONS)]
-    return field
+def _types_at(node: Schema, *path: str) -> list[str]:
+    if members := [member for key in UNIONS for member in node.get(key, ())]:
+        return [name for member in members for name in _types_at(member, *path)]
+    if not path:
+        return types_of(node)
+    return _types_at(node.get("properties", {}).get(path[0], {}), *path[1:])
