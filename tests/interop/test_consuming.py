@@ -11,7 +11,7 @@ import pytest
 
 from qortex import interop
 from qortex.contracts import MistakeManifest, Seed
-from qortex.interop.spool.consuming import retry
+from qortex.interop.spool import retry
 from qortex.interop.spool.status import status_of
 from tests.support import Emissions, Seeds, fork, join, note, notes, until
 

@@ -10,7 +10,7 @@ import time
 import pytest
 
 from qortex.interop import SpoolError, load_document
-from qortex.interop.spool.consuming import retry
+from qortex.interop.spool import retry
 from tests.support import fork, join, note, notes, until
 
 CALLS = ("open", "write", "fsync", "link", "rename", "unlink", "mkdir", "rmdir")
@@ -160,7 +160,7 @@ def test_retry_killed_at_each_step_loses_nothing(direction, home, monkeypatch, e
         at_call(step, die)
         list(retry(direction.spool))
 
-    monkeypatch.setattr("qortex.interop.spool.consuming.DEFAULT_LEASE", LEASE)
+    monkeypatch.setattr("qortex.interop.spool.retrying.DEFAULT_LEASE", LEASE)
     for step in each_step(direction, home, monkeypatch, elsewhere):
         direction.publish(7)
         direction.consume(refuse)

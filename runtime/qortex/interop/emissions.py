@@ -1,33 +1,27 @@
 """The emission direction: from the tools back to the knowledge graph."""
 
 import json
-import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Unpack
+from typing import Any, ClassVar
 
 import msgspec
 
 from qortex.interop.config import InteropConfig, get_interop_config
-from qortex.interop.documents import Document, emission_contract, get_contract
+from qortex.interop.documents import Document, contract_to_publish, emission_contract
 from qortex.interop.log import Signal
 from qortex.interop.spool import (
     LONGEST_LABEL,
-    ConsumeOptions,
     Draft,
-    Handler,
     Spool,
-    Tally,
-    consume,
     generate_emission_filename,
     project_in_name,
+    publish_all,
     publish_one,
 )
 from qortex.interop.system import printable, printable_lines, shorten
 
 DEFAULT_PROJECT = "default"
-
-logger = logging.getLogger("qortex.interop")
 
 
 class EmissionSpool(Spool):
@@ -44,11 +38,12 @@ class EmissionSpool(Spool):
         )
 
     def contract_for(self, name: str) -> str | None:
-        contract = emission_contract(name)
+        contract = emission_contract(name, self.version)
         return contract.name if contract else None
 
     def describe(self, name: str, data: dict[str, Any] | None) -> Signal:
-        kind = self.contract_for(name)
+        contract = emission_contract(name, self.version) or emission_contract(name)
+        kind = contract.family if contract else None
         in_name = printable(project_in_name(name, kind)) if kind else ""
         project = project_of(data or {}) or in_name or DEFAULT_PROJECT
         return {"type": kind or "unknown", "project_id": shorten(project, LONGEST_LABEL)}
@@ -62,9 +57,9 @@ class EmissionSpool(Spool):
         return self.make_draft(name, msgspec.json.format(content) + b"\n", fields)
 
     def redraft(self, document: Document[Any], label: str | None = None) -> Draft:
-        kind = document.contract.name
-        project = label or self.describe(document.name, document.data)["project_id"]
-        return self.draft(document.data, kind, project)
+        spool = self.for_version(document.contract.version)
+        project = label or spool.describe(document.name, document.data)["project_id"]
+        return spool.draft(document.data, document.contract.family, project)
 
 
 def project_of(emission: Mapping[str, Any]) -> str | None:
@@ -84,17 +79,42 @@ def emit_artifact(
     """Validate and publish an emission. It never raises: a failure is a warning and None."""
     try:
         spool = EmissionSpool(config)
-        data = get_contract(artifact_type, "emission").checked(artifact)
-        return publish_one(spool, spool.draft(data, artifact_type, project_id))
+        return publish_one(spool, _draft(spool, artifact, artifact_type, project_id))
     except Exception as error:
-        logger.warning(
+        import logging
+
+        logging.getLogger("qortex.interop").warning(
             "the %r emission was not sent: %s", artifact_type, printable_lines(str(error))
         )
         return None
 
 
-def consume_emissions(
-    handler: Handler, config: InteropConfig | None = None, **options: Unpack[ConsumeOptions]
-) -> Tally:
-    """As `consume_seeds`, for emissions. One whose type has no contract stays in pending/."""
-    return consume(EmissionSpool(config), handler, **options)
+def publish_emissions(
+    emissions: Iterable[Mapping[str, Any] | msgspec.Struct],
+    artifact_type: str,
+    project_id: str,
+    config: InteropConfig | None = None,
+) -> list[Path]:
+    """Publish many emissions of one type, faster than one by one.
+
+    If any is invalid, it raises `InvalidDocument` and publishes none. After a `SpoolError`, the
+    first ones may be published.
+    """
+    spool = EmissionSpool(config)
+    return publish_all(
+        spool, emissions, lambda each: _draft(spool, each, artifact_type, project_id)
+    )
+
+
+def _draft(spool: EmissionSpool, emission: object, artifact_type: str, project_id: str) -> Draft:
+    contract = contract_to_publish(artifact_type, emission, "emission")
+    data = contract.checked(emission)
+    return spool.for_version(contract.version).draft(data, contract.family, project_id)
+
+
+def __getattr__(name: str) -> Any:
+    if name != "consume_emissions":
+        raise AttributeError(name)
+    from qortex.interop.consumers import consume_emissions
+
+    return consume_emissions

@@ -1,21 +1,27 @@
 """The seed direction: from the knowledge graph to the tools."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Unpack
+from typing import Any, ClassVar
+
+import msgspec
 
 from qortex.contracts import Seed
 from qortex.interop.config import InteropConfig, get_interop_config
-from qortex.interop.documents import Document, get_contract, load_document, write_yaml
+from qortex.interop.documents import (
+    Document,
+    contract_to_publish,
+    find_contract,
+    load_document,
+    write_yaml,
+)
 from qortex.interop.log import Signal
 from qortex.interop.spool import (
     LONGEST_LABEL,
-    ConsumeOptions,
     Draft,
     Spool,
-    Tally,
-    consume,
     generate_seed_filename,
+    publish_all,
     publish_one,
 )
 from qortex.interop.system import StrPath, shorten
@@ -40,37 +46,43 @@ class SeedSpool(Spool):
             folders.pending, folders.processed, folders.failed, config.signals.projections
         )
 
-    def contract_for(self, name: str) -> str:
-        return "seed"
+    def contract_for(self, name: str) -> str | None:
+        contract = find_contract("seed", self.version)
+        return contract.name if contract else None
 
     def describe(self, name: str, data: dict[str, Any] | None) -> Signal:
-        if data is None:
-            return {}
-        return {
-            "persona": shorten(data["persona"], LONGEST_LABEL),
-            "domain": shorten(domain_of(data), LONGEST_LABEL),
-            "rule_count": len(data["rules"]),
-        }
+        # A later version of the contract may have changed any of these fields.
+        match data:
+            case {"persona": str(persona), "rules": list(rules)} if persona:
+                return {
+                    "persona": shorten(persona, LONGEST_LABEL),
+                    "domain": shorten(domain_of({"rules": rules}), LONGEST_LABEL),
+                    "rule_count": len(rules),
+                }
+        return {}
 
-    def draft(self, data: dict[str, Any], persona: str, fields: Signal | None) -> Draft:
+    def draft(self, data: dict[str, Any], persona: str | None, fields: Signal | None) -> Draft:
         """A valid seed, ready to publish. Its event gets `fields`; None means no event."""
-        name = generate_seed_filename(persona)
+        name = generate_seed_filename(str(data.get("persona", "")) if persona is None else persona)
         if fields is not None:
-            version = data["metadata"].get("source_version")
-            origin = {"source_version": shorten(version, LONGEST_LABEL)} if version else {}
-            fields = self.describe(name, data) | origin | fields
+            match data:
+                case {"metadata": {"source_version": str(version)}} if version:
+                    fields = {"source_version": shorten(version, LONGEST_LABEL)} | fields
+            fields = self.describe(name, data) | fields
         return self.make_draft(name, write_yaml(data), fields)
 
     def redraft(self, document: Document[Any], label: str | None = None) -> Draft:
-        return self.draft(
-            document.data, document.data["persona"], {"domain": label} if label else {}
-        )
+        spool = self.for_version(document.contract.version)
+        return spool.draft(document.data, None, {"domain": label} if label else {})
 
 
 def domain_of(seed: Mapping[str, Any]) -> str:
     """The domain that all rules of a valid seed share, or `general`."""
-    domains = {rule["provenance"]["domain"] for rule in seed["rules"]}
-    return str(domains.pop()) if len(domains) == 1 else DEFAULT_DOMAIN
+    try:
+        [domain] = {rule["provenance"]["domain"] for rule in seed["rules"]}
+    except (KeyError, TypeError, ValueError):
+        return DEFAULT_DOMAIN
+    return str(domain)
 
 
 def load_seed(path: StrPath) -> Seed:
@@ -80,35 +92,48 @@ def load_seed(path: StrPath) -> Seed:
 
 
 def write_seed_to_pending(
-    seed_data: Mapping[str, Any] | Seed,
+    seed_data: Mapping[str, Any] | msgspec.Struct,
     persona: str,
     domain: str,
     config: InteropConfig | None = None,
     emit_signal: bool = True,
     extra_event_data: Mapping[str, Any] | None = None,
+    *,
+    version: int = 1,
 ) -> Path:
     """Validate and publish a seed, durably and under a name of its own.
 
+    `version` is the major version of the contract for a mapping; a generated type knows its own.
     Raises `InvalidDocument` or `SpoolError`, and then nothing is published.
     """
     spool = SeedSpool(config)
-    data = get_contract("seed").checked(seed_data)
     labels = {"persona": shorten(persona, LONGEST_LABEL), "domain": domain}
     fields = {**labels, **(extra_event_data or {})} if emit_signal else None
-    return publish_one(spool, spool.draft(data, persona, fields))
+    return publish_one(spool, _draft(spool, seed_data, version, persona, fields))
 
 
-def consume_seeds(
-    handler: Callable[[Document[Seed]], object],
+def publish_seeds(
+    seeds: Iterable[Mapping[str, Any] | msgspec.Struct],
     config: InteropConfig | None = None,
-    **options: Unpack[ConsumeOptions],
-) -> Tally:
-    """Hand each valid pending seed to `handler`, oldest first.
+    *,
+    domain: str | None = None,
+    version: int = 1,
+) -> list[Path]:
+    """Publish many seeds, each under its own persona, faster than one by one.
 
-    A seed goes to processed/ if the handler returns, and to failed/ if it raises or the seed is
-    invalid. After a crash a seed may be handled again, so the handler should be idempotent.
+    `domain` goes in their events, in place of the one that a seed's rules share. If any seed is
+    invalid, it raises `InvalidDocument` and publishes none. After a `SpoolError`, the first ones
+    may be published.
     """
-    return consume(SeedSpool(config), handler, **options)
+    spool, fields = SeedSpool(config), {"domain": domain} if domain else {}
+    return publish_all(spool, seeds, lambda seed: _draft(spool, seed, version, None, fields))
+
+
+def _draft(
+    spool: SeedSpool, seed: object, version: int, persona: str | None, fields: Signal | None
+) -> Draft:
+    contract = contract_to_publish("seed" if version == 1 else f"seed.v{version}", seed, "seed")
+    return spool.for_version(contract.version).draft(contract.checked(seed), persona, fields)
 
 
 def list_pending_seeds(config: InteropConfig | None = None) -> list[Path]:
@@ -126,3 +151,11 @@ def list_failed_seeds(config: InteropConfig | None = None) -> list[tuple[Path, s
     """Each failed seed with its cause, or with None if it has no sidecar."""
     spool = SeedSpool(config)
     return [(path, spool.cause(path.name)) for path in spool.paths(spool.failed)]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "consume_seeds":
+        raise AttributeError(name)
+    from qortex.interop.consumers import consume_seeds
+
+    return consume_seeds

@@ -1,22 +1,15 @@
-"""The folders: naming, publishing, claiming and consuming artifacts."""
+"""The folders: naming, publishing, claiming and consuming artifacts, and subscribers."""
 
-from qortex.interop.spool.consuming import (
-    DEFAULT_LEASE,
-    DEFAULT_SOURCE,
-    LONGEST_LEASE,
-    ConsumeOptions,
-    Handler,
-    Outcome,
-    Tally,
-    consume,
-    retry,
-)
+from qortex.interop.spool.claims import DEFAULT_LEASE, DEFAULT_SOURCE, Outcome
+from qortex.interop.spool.consuming import LONGEST_LEASE, Tally, consume, consume_groups
+from qortex.interop.spool.copies import fail_copy, publish_copies
 from qortex.interop.spool.folders import (
     LONGEST_LABEL,
     LONGEST_SIDECAR,
     Artifact,
     Draft,
     Spool,
+    check_subscriber_name,
     spool_errors,
 )
 from qortex.interop.spool.names import (
@@ -26,8 +19,18 @@ from qortex.interop.spool.names import (
     project_in_name,
     time_in_name,
 )
-from qortex.interop.spool.publishing import publish, publish_one
+from qortex.interop.spool.parcels import Handler, Parcel, StopConsuming
+from qortex.interop.spool.publishing import publish, publish_all, publish_one
+from qortex.interop.spool.retrying import retry
 from qortex.interop.spool.status import Status, status_of
+from qortex.interop.spool.subscribers import (
+    backlog,
+    existing_subscriber,
+    list_subscribers,
+    prune,
+    remove_subscriber,
+    waiting_for,
+)
 
 __all__ = [
     "DEFAULT_LEASE",
@@ -36,22 +39,34 @@ __all__ = [
     "LONGEST_LEASE",
     "LONGEST_SIDECAR",
     "Artifact",
-    "ConsumeOptions",
     "Draft",
     "Handler",
     "Outcome",
+    "Parcel",
     "Spool",
     "Status",
+    "StopConsuming",
     "Tally",
+    "backlog",
+    "check_subscriber_name",
     "consume",
+    "consume_groups",
+    "existing_subscriber",
+    "fail_copy",
     "generate_emission_filename",
     "generate_seed_filename",
     "is_artifact",
+    "list_subscribers",
     "project_in_name",
+    "prune",
     "publish",
+    "publish_all",
+    "publish_copies",
     "publish_one",
+    "remove_subscriber",
     "retry",
     "spool_errors",
     "status_of",
     "time_in_name",
+    "waiting_for",
 ]

@@ -1,4 +1,4 @@
-"""One consumer's hold on one artifact, from pending/ to its outcome.
+"""One consumer's hold on one artifact: take, renew, commit, finish (sections CLAIM and FIN).
 
 A claim is a folder whose name is its whole state. Every change of state or owner renames the
 folder, so of two processes that act on one claim, the second gets ENOENT.
@@ -10,39 +10,50 @@ import re
 import shutil
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from qortex.interop import limits
 from qortex.interop.documents import get_contract
-from qortex.interop.log import Signal, encode_line, parse_line
+from qortex.interop.log import Signal, appending, encode_line, parse_line
 from qortex.interop.spool import names
-from qortex.interop.spool.folders import LONGEST_SIDECAR, Spool, regular_status
-from qortex.interop.spool.publishing import keep_link
+from qortex.interop.spool.folders import LONGEST_SIDECAR, Spool
+from qortex.interop.spool.linking import Placer, link_or_copy
+from qortex.interop.spool.recovery import events_that_mention, keep_link
 from qortex.interop.system import (
     PRIVATE_FOLDER,
+    StrPath,
     create_file,
-    is_same_file,
     list_folder,
-    make_folder,
-    open_regular,
+    list_names,
+    look_at,
+    printable,
     printable_lines,
     read_regular,
-    remove,
+    read_with_status,
+    regular_status,
     shorten,
     sync,
     token,
 )
 
 WORKING, PROCESSED, FAILED = "working", "processed", "failed"
+DEFAULT_SOURCE = "qortex-interop"
+DEFAULT_LEASE = 30.0
 
 _FOLDER = re.compile(rf"({WORKING}|{PROCESSED}|{FAILED})-([0-9]+)-([0-9]{{1,15}})-([0-9a-f]{{16}})")
-_NOTE = ".event"
 _LONGEST_EVENT_ERROR = 2000
-# Another file system, or a file of another user under fs.protected_hardlinks.
-_CANNOT_LINK = (errno.EXDEV, errno.EPERM)
+
+
+class Outcome(Struct, frozen=True):
+    """Where an artifact ended. `error` is None if it was processed."""
+
+    path: Path
+    error: str | None
 
 
 class Ticket(NamedTuple):
@@ -54,7 +65,7 @@ class Ticket(NamedTuple):
     token: str
 
     def __str__(self) -> str:
-        return "-".join(map(str, self))
+        return f"{self.state}-{self.attempt}-{self.deadline_ms}-{self.token}"
 
     @property
     def seconds_left(self) -> float:
@@ -67,10 +78,21 @@ def tickets(spool: Spool) -> Iterator[Ticket]:
             yield Ticket(found[1], int(found[2]), int(found[3]), found[4])
 
 
-def held_by(spool: Spool, ticket: Ticket) -> str | None:
-    """The name of the artifact in a claim."""
-    entries = list_folder(spool.claims / str(ticket))
-    return next((entry.name for entry in entries if names.is_artifact(entry.name)), None)
+def claimed(spool: Spool) -> list[tuple[Ticket, str]]:
+    """Each claim that holds an artifact, with the artifact's name."""
+    found: dict[str, tuple[Ticket, str]] = {}
+    unread = {ticket.token: ticket for ticket in tickets(spool)}
+    while unread:
+        renamed = set()
+        for ticket in unread.values():
+            try:
+                held = filter(names.is_artifact, os.listdir(f"{spool.claims}/{ticket}"))
+                found.update((ticket.token, (ticket, name)) for name in held)
+            except FileNotFoundError:
+                renamed.add(ticket)
+        tokens = {ticket.token for ticket in renamed}
+        unread = {t.token: t for t in tickets(spool) if t.token in tokens and t not in renamed}
+    return [*found.values()]
 
 
 class Claim:
@@ -81,17 +103,21 @@ class Claim:
         self.ticket = ticket
         self.name = name
         self.lease = lease
-        # The heartbeat's thread renames the folder while the consumer's thread uses it.
+        self.may_be_a_repeat = False
+        """Whether an earlier owner, or an earlier try, may have done some of the steps."""
+        self._folder = f"{spool.claims}/{ticket}"
+        self._note: tuple[Signal, bytes] | None = None
+        self._has_copies = False
+        # The keeper's thread renames the folder while the consumer's thread uses it.
         self._lock = threading.RLock()
 
     @classmethod
-    def take(cls, spool: Spool, source: Path, lease: float) -> "Claim | None":
-        """Claim the file `source`. None means that another process was first."""
-        ticket = Ticket(WORKING, 1, _deadline(lease), token())
-        claim = cls(spool, ticket, source.name, lease)
+    def take(cls, spool: Spool, source: StrPath, name: str, lease: float) -> "Claim | None":
+        """Claim the file `source` under `name`. None means that another process was first."""
+        claim = cls(spool, Ticket(WORKING, 1, _deadline(lease), token()), name, lease)
         os.mkdir(claim._folder, PRIVATE_FOLDER)
         try:
-            claim._move_in(source)
+            _move(source, claim._folder, name)
         except OSError as error:
             with suppress(OSError):
                 os.rmdir(claim._folder)
@@ -102,21 +128,23 @@ class Claim:
 
     @classmethod
     def take_over(cls, spool: Spool, ticket: Ticket, lease: float) -> "Claim | None":
-        """Become the owner of an expired claim, unless another process does or it is empty."""
+        """Become the owner of an expired claim, unless another process does or nothing is owed."""
         claim = cls(spool, ticket, "", lease)
-        try:
-            claim._rename(ticket._replace(attempt=ticket.attempt + 1))
-        except FileNotFoundError:
-            return None
-        claim.name = held_by(spool, claim.ticket) or ""
-        if claim.name:
-            return claim
-        claim._clear(spool.processed, spool.failed)
+        claim.may_be_a_repeat = True
+        with suppress(FileNotFoundError):
+            claim._rename(ticket.state, ticket.attempt + 1)
+            claim.name = next(filter(names.is_artifact, list_names(claim._folder)), "")
+            if not claim.name:
+                claim._clear()
+            elif ticket.state == WORKING and claim._was_released():
+                claim.drop()
+            else:
+                return claim
         return None
 
     def renew(self) -> None:
         with self._lock:
-            self._rename(self.ticket)
+            self._rename(self.ticket.state, self.ticket.attempt)
 
     def expire(self) -> None:
         """Let the next consumer take over at once."""
@@ -126,151 +154,120 @@ class Claim:
 
     def read(self) -> tuple[bytes, os.stat_result]:
         with self._lock:
-            return read_regular(self._path, limits.MAX_DOCUMENT_BYTES), os.lstat(self._path)
+            return read_with_status(self._path, limits.MAX_DOCUMENT_BYTES)
+
+    def has_changed(self, before: os.stat_result) -> bool:
+        """Whether a writer has changed the artifact since `read`, or is about to."""
+        with self._lock:
+            now, is_open = look_at(self._path)
+        return is_open or (now.st_size, now.st_mtime_ns) != (before.st_size, before.st_mtime_ns)
 
     def commit(self, source: str, fields: Signal, error: str | None) -> None:
         """Decide the outcome. Whoever owns the claim from here on carries it out."""
         state = PROCESSED if error is None else FAILED
         with self._lock:
-            if self.ticket.attempt > 1:
+            if self.may_be_a_repeat:
                 self._remove_notes()
+            event = self.spool.event(state, self.name, self.ticket.token, source) | fields
             if error is not None:
                 text = printable_lines(shorten(error, LONGEST_SIDECAR)).strip("\n")
-                create_file(self._folder / names.SIDECAR, f"{text}\n".encode(), durable=True)
-                fields = fields | {"error": shorten(text, _LONGEST_EVENT_ERROR)}
-            note = encode_line(self._event(state, source) | fields)
-            # Not synced: without the note, `finish` still logs an event, with fewer fields.
-            create_file(self._folder / _NOTE, note, durable=False)
-            self._rename(self.ticket._replace(state=state))
+                create_file(f"{self._folder}/{names.SIDECAR}", f"{text}\n".encode(), durable=True)
+                sync(self._folder)
+                event["error"] = shorten(text, _LONGEST_EVENT_ERROR)
+            line = encode_line(event)
+            # Not synced, because `finish` can make the event again if a power cut loses it.
+            create_file(f"{self._folder}/{names.NOTE}", line, durable=False)
+            self._rename(state, self.ticket.attempt)
+            self._note = event, line
 
-    def finish(self, source: str) -> tuple[Path, Signal]:
-        """Carry out the committed outcome. It is safe to repeat after a crash at any step."""
+    def place(self, source: str) -> tuple[Signal, bytes, Path]:
+        """Link the artifact where it was committed to, and give its event, line and path."""
         with self._lock:
-            folder = self._destination(self.ticket.state)
-            path = self._link_into(folder)
-            event = self._event(self.ticket.state, source, path.name)
-            noted = self._read_note() | {"path": event["path"]}
-            if get_contract(self.spool.signal_contract).accepts(noted):
-                event = noted
-            self.spool.append(event)
-            self._drop(folder)
-        return path, event
+            folder = self.destination
+            name = self._placer(folder).place(
+                self.name, with_sidecar=self.ticket.state == FAILED, is_repeat=self.may_be_a_repeat
+            )
+            if self._note and name == self.name:
+                return *self._note, folder / name
+            event = self._recall(source) | {"path": printable(str(folder / name))}
+            return event, encode_line(event), folder / name
+
+    def drop(self) -> None:
+        """Let go of an artifact that is safe elsewhere."""
+        with self._lock:
+            os.unlink(self._path)
+            self._clear()
 
     def release(self) -> Path:
         """Give the artifact back to pending/."""
+        pending = self.spool.pending
         with self._lock:
             if regular_status(self._path):
-                path = self._link_into(self.spool.pending)
-                self._drop(self.spool.pending)
+                name = self._placer(pending).place(self.name, with_sidecar=False, is_repeat=True)
+                sync(pending)
+                self.drop()
             else:
-                path = self.spool.pending / names.with_suffix(self.name, token())
-                os.rename(self._path, path)
+                name = names.with_suffix(self.name, token())
+                os.rename(self._path, pending / name)
                 self._clear()
-        return path
+        return pending / name
 
     @property
-    def _folder(self) -> Path:
-        return self.spool.claims / str(self.ticket)
+    def destination(self) -> Path:
+        return self.spool.failed if self.ticket.state == FAILED else self.spool.processed
 
     @property
-    def _path(self) -> Path:
-        return self._folder / self.name
+    def _path(self) -> str:
+        return f"{self._folder}/{self.name}"
 
-    def _destination(self, state: str) -> Path:
-        return self.spool.failed if state == FAILED else self.spool.processed
+    def _rename(self, state: str, attempt: int) -> None:
+        ticket = Ticket(state, attempt, _deadline(self.lease), self.ticket.token)
+        folder = f"{self.spool.claims}/{ticket}"
+        os.rename(self._folder, folder)
+        self.ticket, self._folder = ticket, folder
 
-    def _event(self, state: str, source: str, name: str | None = None) -> Signal:
-        path = self._destination(state) / (name or self.name)
-        return self.spool.event(state, path, self.ticket.token, source)
-
-    def _read_note(self) -> Signal:
-        try:
-            raw = read_regular(self._folder / _NOTE, limits.MAX_LINE_BYTES // 8)
-        except OSError:
-            return {}
-        return parse_line(raw) or {}
-
-    def _rename(self, ticket: Ticket) -> None:
-        ticket = ticket._replace(deadline_ms=_deadline(self.lease))
-        os.rename(self._folder, self.spool.claims / str(ticket))
-        self.ticket = ticket
-
-    def _move_in(self, source: Path) -> None:
-        try:
-            os.rename(source, self._path)
-        except OSError as error:
-            if error.errno != errno.EXDEV:
-                raise
-            _copy(source, self._path)
-            remove(source)
-
-    def _link_into(self, folder: Path) -> Path:
-        """Link the artifact under its own name or, if that is taken, under one with our token."""
-        make_folder(folder)
-        candidates = [self.name, names.with_suffix(self.name, self.ticket.token)]
-        # After a crash the second name may be ours already, even if the first is free by now.
-        if os.path.lexists(folder / candidates[1]):
-            del candidates[0]
-        for name in candidates:
-            if self._link_as(folder, name):
-                sync(folder)
-                return folder / name
-        raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(folder / name))
-
-    def _link_as(self, folder: Path, name: str) -> bool:
-        if self.ticket.state != FAILED:
-            return self._link(self.name, folder / name)
-        if len(os.fsencode(name)) > names.LONGEST_NAME:
-            return False
-        sidecar, other_form = (folder / each for each in names.sidecar_names(name))
-        is_taken = os.path.lexists(folder / name) and not self._is_ours(self.name, folder / name)
-        # The sidecar goes first, so that no failed artifact is ever seen without its cause.
-        if is_taken or os.path.lexists(other_form) or not self._link(names.SIDECAR, sidecar):
-            return False
-        if self._link(self.name, folder / name):
-            return True
-        os.unlink(sidecar)
-        return False
-
-    def _link(self, own: str, target: Path) -> bool:
-        """Make `target` a name of the claim's file `own`. False if another file has that name."""
-        try:
-            try:
-                os.link(self._folder / own, target, follow_symlinks=False)
-            except OSError as error:
-                if error.errno not in _CANNOT_LINK:
-                    raise
-                keep_link(self.spool, self.name)
-                copy = self._copy_of(own, target.parent)
-                if not os.path.lexists(copy):
-                    _copy(self._folder / own, copy)
-                os.link(copy, target, follow_symlinks=False)
-        except FileExistsError:
-            return self._is_ours(own, target)
-        return True
-
-    def _is_ours(self, own: str, target: Path) -> bool:
-        origins = self._folder / own, self._copy_of(own, target.parent)
-        os.lstat(origins[0])  # Raises if the claim was taken over, which is no clash.
-        return any(is_same_file(origin, target) for origin in origins)
-
-    def _copy_of(self, own: str, folder: Path) -> Path:
-        """Where a copy waits until the claim is gone, so that a repeat knows it by its inode."""
-        return folder / f".{self.ticket.token}{own if own == names.SIDECAR else ''}.copy"
-
-    def _drop(self, folder: Path) -> None:
-        os.unlink(self._path)
-        self._clear(folder)
-
-    def _clear(self, *destinations: Path) -> None:
+    def _recall(self, source: str) -> Signal:
+        """The event that was committed or, if its note is lost, one that is made afresh."""
+        spool, state = self.spool, self.ticket.state
+        event = spool.event(state, self.name, self.ticket.token, source)
         with suppress(OSError):
-            for folder in destinations:
-                for own in ("", names.SIDECAR):
-                    copy = self._copy_of(own, folder)
-                    remove(copy)
-                    if self.ticket.attempt > 1:
-                        remove(_part_of(copy))
-            self._remove_notes()
+            line = read_regular(f"{self._folder}/{names.NOTE}", limits.MAX_LINE_BYTES // 8)
+            noted = parse_line(line) or {}
+            # A power cut can bring back the note of an earlier attempt.
+            is_current = noted.get("event") == event["event"]
+            if is_current and get_contract(spool.signal_contract).accepts(noted):
+                return noted
+        with suppress(OSError):
+            event |= spool.describe_content(self.name, self.read()[0])
+            cause = read_regular(f"{self._folder}/{names.SIDECAR}", 4 * LONGEST_SIDECAR)
+            if state == FAILED:
+                text = cause.decode(errors="replace").strip()
+                event["error"] = shorten(text, _LONGEST_EVENT_ERROR)
+        return event
+
+    def _placer(self, folder: Path) -> Placer:
+        return Placer(self._folder, self.ticket.token, folder, self._before_copy)
+
+    def _before_copy(self) -> None:
+        self._has_copies = True
+        keep_link(self.spool, self.name)
+
+    def _placers(self) -> Iterator[Placer]:
+        return map(self._placer, (self.spool.pending, self.spool.processed, self.spool.failed))
+
+    def _was_released(self) -> bool:
+        """Whether the last owner died in `release`, once the artifact was back in pending/."""
+        return any(placer.has_placed(self.name) for placer in self._placers())
+
+    def _clear(self) -> None:
+        with suppress(OSError):
+            if self._has_copies or self.may_be_a_repeat:
+                for placer in self._placers():
+                    placer.remove_copies()
+            if self.ticket.state == PROCESSED and not self.may_be_a_repeat:
+                os.unlink(f"{self._folder}/{names.NOTE}")
+            else:
+                self._remove_notes()
             os.rmdir(self._folder)
 
     def _remove_notes(self) -> None:
@@ -281,27 +278,54 @@ class Claim:
                 os.unlink(entry)
 
 
+def finish(claims: Sequence[Claim], source: str) -> list[Outcome]:
+    """Carry out committed claims, which share a log and the syncs. It is safe to repeat.
+
+    A claim that has been taken over gives no outcome, since its new owner sees it through.
+    """
+    log = claims[0].spool.log
+    for spool in {claim.spool for claim in claims}:
+        # Else a power cut could bring an artifact back that also has its outcome.
+        sync(spool.claims)
+        sync(spool.pending)
+    repeats = {claim.ticket.token for claim in claims if claim.may_be_a_repeat}
+    logged = {str(event.get("id")) for event in events_that_mention(log, repeats)}
+
+    outcomes, lines = [], []
+    for claim in claims:
+        if claim.ticket.token not in logged:
+            with suppress(FileNotFoundError):
+                event, line, path = claim.place(source)
+                error = event.get("error", "") if claim.ticket.state == FAILED else None
+                outcomes.append(Outcome(path, error))
+                lines.append(line)
+    for folder in {claim.destination for claim in claims}:
+        sync(folder)
+    if lines:
+        with appending(log) as appender:
+            appender.append(b"".join(lines))
+    elif logged:
+        sync(log)  # Whoever wrote those events may have died before syncing them.
+    for claim in claims:
+        with suppress(FileNotFoundError):
+            claim.drop()
+    return outcomes
+
+
 def _deadline(lease: float) -> int:
     return int((time.time() + lease) * 1000)
 
 
-def _part_of(target: Path) -> Path:
-    return target.with_name(f"{target.name if target.name[0] == '.' else '.artifact'}.part")
-
-
-def _copy(source: Path, target: Path) -> None:
-    """Copy a file so that `target` is whole or absent."""
-    part = _part_of(target)
-    remove(part)
-    create_file(part, b"", durable=False)
+def _move(source: StrPath, folder: str, name: str) -> None:
     try:
-        with open_regular(source) as original, part.open("r+b") as copy:
-            shutil.copyfileobj(original, copy)
-            copy.flush()
-            status = os.fstat(original.fileno())
-            os.utime(copy.fileno(), ns=(status.st_atime_ns, status.st_mtime_ns))
-            os.fsync(copy.fileno())
-        os.link(part, target)
-        sync(target.parent)
-    finally:
-        remove(part)
+        os.rename(source, f"{folder}/{name}")
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        sync(os.path.dirname(folder))
+        link_or_copy(source, folder, name)
+        try:
+            os.unlink(source)
+        except OSError:
+            os.unlink(f"{folder}/{name}")  # Of two that copied it, one has removed the original.
+            raise

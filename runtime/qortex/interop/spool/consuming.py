@@ -1,46 +1,38 @@
-"""Drains pending/: each artifact is claimed, validated, handled and given exactly one outcome."""
+"""Drains pending/: each artifact is claimed, handled and given exactly one outcome."""
 
-import errno
 import math
-import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
+from collections.abc import Callable, Collection, Iterable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
-from typing import Any, TypedDict, Unpack
 
 from msgspec import Struct
 
-from qortex.interop.documents import Document, parse_document
-from qortex.interop.errors import ConfigError, InteropError, InvalidDocument, LeavePending
-from qortex.interop.log import appending
-from qortex.interop.spool import names
-from qortex.interop.spool.claims import FAILED, WORKING, Claim, tickets
-from qortex.interop.spool.folders import (
-    SETTLE_SECONDS,
-    Spool,
-    regular_status,
-    seconds_to_settle,
-    spool_errors,
+from qortex.interop import limits
+from qortex.interop.errors import ConfigError, InvalidDocument, LeavePending
+from qortex.interop.spool.backoff import Backoff
+from qortex.interop.spool.claims import (
+    DEFAULT_LEASE,
+    DEFAULT_SOURCE,
+    WORKING,
+    Claim,
+    Outcome,
+    tickets,
 )
-from qortex.interop.spool.publishing import recover_events
-from qortex.interop.system import Interrupts, NotRegular, Watcher, remove
+from qortex.interop.spool.folders import Artifact, Spool, spool_errors
+from qortex.interop.spool.keeper import Keeper
+from qortex.interop.spool.lanes import Intake, Lane
+from qortex.interop.spool.parcels import GroupHandler, Handler, Parcel, StopConsuming
+from qortex.interop.spool.scanning import SETTLE_SECONDS, seconds_to_settle, seconds_to_wait
+from qortex.interop.system import Interrupts, NotRegular
 
-DEFAULT_SOURCE = "qortex-interop"
-DEFAULT_LEASE = 30.0
 LONGEST_LEASE = 86_400.0
 MAX_ATTEMPTS = 5
 
-Handler = Callable[[Document[Any]], object]
-
-
-class Outcome(Struct, frozen=True):
-    """Where an artifact ended. `error` is None if it was processed."""
-
-    path: Path
-    error: str | None
+# How often a consumer that runs once goes back for files that changed under its handler.
+_MOST_SWEEPS = 3
 
 
 class Tally(Struct):
@@ -51,228 +43,272 @@ class Tally(Struct):
     waiting: int = 0
 
 
-class ConsumeOptions(TypedDict, total=False):
-    source: str
-    """The consumer's name in the events that it logs."""
-    lease: float
-    """Seconds until another consumer may take over from this one, should it die."""
-    watch: bool
-    """Keep waiting for new artifacts."""
-    limit: int | None
-    """Return after this many outcomes."""
-    stop: threading.Event | None
-    """Return once this is set."""
-    on_outcome: Callable[[Outcome], object] | None
+def consume(
+    spool: Spool,
+    handler: Handler,
+    *,
+    types: Iterable[str | type] | None = None,
+    subscriber: str | None = None,
+    source: str = DEFAULT_SOURCE,
+    lease: float = DEFAULT_LEASE,
+    watch: bool = False,
+    limit: int | None = None,
+    stop: threading.Event | None = None,
+    on_outcome: Callable[[Outcome], object] | None = None,
+) -> Tally:
+    """Hand each valid artifact to `handler`. `consume_seeds` describes the parameters."""
+    if not callable(handler):
+        raise TypeError("the handler must be callable")
 
-
-def consume(spool: Spool, handler: Handler, **options: Unpack[ConsumeOptions]) -> Tally:
-    if unknown := options.keys() - ConsumeOptions.__annotations__:
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    return _Consumer(spool, handler, options).run()
-
-
-def retry(spool: Spool, chosen: Sequence[str] = ()) -> Iterator[Path]:
-    """Move the chosen failed artifacts, or all of them, back to pending/."""
-    with spool_errors(f"retry from {spool.failed}"):
-        failed = [artifact.name for artifact in spool.artifacts(spool.failed)]
-        if missing := set(chosen).difference(failed):
-            raise InteropError(f"{spool.failed} holds no {spool.noun} called {min(missing)!r}")
-        spool.prepare(spool.claims)
-        for name in chosen or failed:
-            # Through a claim, so that two retries, or a retry and a consumer, cannot lose it.
-            if claim := Claim.take(spool, spool.failed / name, DEFAULT_LEASE):
-                for sidecar in reversed(names.sidecar_names(name)):
-                    if os.path.lexists(spool.failed / sidecar):
-                        remove(spool.failed / sidecar)
-                        break
-                yield claim.release()
-
-
-class _Consumer:
-    def __init__(self, spool: Spool, handler: Handler, options: ConsumeOptions) -> None:
-        self.spool = spool
-        self.handler = handler
-        self.options = options
-        self.source = str(options.get("source", DEFAULT_SOURCE))
-        self.lease = options.get("lease", DEFAULT_LEASE)
-        if not 0 < self.lease <= LONGEST_LEASE:
-            raise ConfigError(f"the lease must be above 0 and at most {LONGEST_LEASE:.0f} seconds")
-        if not callable(handler):
-            raise TypeError("the handler must be callable")
-        self.tally = Tally()
-        self.interrupts = Interrupts()
-        self.in_hand: Claim | None = None
-
-    def run(self) -> Tally:
-        with ExitStack() as stack:
-            stack.enter_context(self.interrupts)
-            stack.enter_context(spool_errors(f"consume from {self.spool.pending}"))
-            self._check_writable()
-            stack.enter_context(self._heartbeat())
-            if not self.options.get("watch"):
-                self._sweep(patient=True)
-                return self.tally
-            watcher = stack.enter_context(Watcher(self.spool.pending))
-            while not self._is_done():
-                next_due = self._sweep(patient=False)
-                if not self._is_done():
-                    with self.interrupts.allowed():
-                        watcher.wait(next_due, self.options.get("stop"))
-        return self.tally
-
-    def _check_writable(self) -> None:
-        """Fail before a handler has run for an artifact that could not be finished."""
-        spool = self.spool
-        spool.prepare(spool.claims, spool.staging)
-        for folder in (spool.pending, spool.processed, spool.failed):
-            if not os.access(folder, os.W_OK | os.X_OK):
-                raise PermissionError(errno.EACCES, "Not writable", str(folder))
-        if any(os.path.samefile(spool.pending, other) for other in (spool.processed, spool.failed)):
-            raise ConfigError(f"{spool.pending} is also the processed or the failed folder")
-        with appending(spool.log):
-            pass
-
-    @contextmanager
-    def _heartbeat(self) -> Iterator[None]:
-        def beat() -> None:
-            while not finished.wait(self.lease / 3):
-                if claim := self.in_hand:
-                    with suppress(OSError):
-                        claim.renew()
-
-        finished = threading.Event()
-        thread = threading.Thread(target=beat, name="qortex-lease", daemon=True)
-        thread.start()
+    def handle(parcels: list[Parcel]) -> object:
+        [parcel] = parcels
         try:
-            yield
-        finally:
-            finished.set()
-            thread.join()
-
-    def _is_done(self) -> bool:
-        self.interrupts.check()
-        limit, stop = self.options.get("limit"), self.options.get("stop")
-        outcomes = self.tally.processed + self.tally.failed
-        return (limit is not None and outcomes >= limit) or bool(stop and stop.is_set())
-
-    def _sweep(self, *, patient: bool) -> float:
-        """Deal with what is there now, and return the seconds until a waiting file is due."""
-        spool = self.spool
-        spool.prepare(spool.claims, spool.staging)
-        recover_events(spool, self.lease)
-        for ticket in list(tickets(spool)):
-            is_open = ticket.seconds_left <= 0 and not self._is_done()
-            if is_open and (claim := Claim.take_over(spool, ticket, self.lease)):
-                self._see_through(claim)
-
-        artifacts = spool.artifacts(spool.pending)
-        patience_ends = time.monotonic() + SETTLE_SECONDS
-        self.tally.waiting, next_due = 0, math.inf
-        for artifact in artifacts:
-            if self._is_done():
-                break
-            if spool.why_ignored(artifact.name):
-                continue
-            path = spool.pending / artifact.name
-            due = _due_in(path)
-            if patient and 0 < due <= patience_ends - time.monotonic() + 0.05:
-                self._sleep(due)
-                due = _due_in(path)
-            if due:
-                self.tally.waiting += 1
-                next_due = min(next_due, due)
-            elif claim := Claim.take(spool, path, self.lease):
-                self._see_through(claim)
-        return next_due
-
-    def _see_through(self, claim: Claim) -> None:
-        self.in_hand = claim
-        try:
-            if claim.ticket.state == WORKING and not self._decide(claim):
-                claim.release()
-                return
-            path, event = claim.finish(self.source)
-        except FileNotFoundError:
-            return  # The lease ran out, and the claim's new owner sees it through.
-        except BaseException:
-            self._give_up(claim)
-            raise
-        finally:
-            self.in_hand = None
-        if claim.ticket.state == FAILED:
-            self.tally.failed += 1
-            error = event.get("error", "")
-        else:
-            self.tally.processed += 1
-            error = None
-        if on_outcome := self.options.get("on_outcome"):
-            on_outcome(Outcome(path, error))
-
-    def _decide(self, claim: Claim) -> bool:
-        """Commit the claim to an outcome. False if its artifact is not one to deal with now."""
-        if claim.ticket.attempt > MAX_ATTEMPTS:
-            cause = f"its consumer died or hung {MAX_ATTEMPTS} times while handling it"
-            claim.commit(self.source, {}, cause)
-            return True
-        try:
-            delivery = self._read(claim)
-        except InvalidDocument as invalid:
-            claim.commit(self.source, {}, str(invalid))
-            return True
-        if delivery:
-            # Taken before the handler runs, since the handler may change the data.
-            fields = self.spool.describe(claim.name, delivery.data)
-            claim.commit(self.source, fields, self._handle(delivery))
-        return delivery is not None
-
-    def _read(self, claim: Claim) -> Document[Any] | None:
-        if (contract := self.spool.contract_for(claim.name)) is None:
-            return None
-        for has_waited in (False, True):
-            try:
-                raw, status = claim.read()
-            except (NotRegular, PermissionError):
-                return None
-            try:
-                return parse_document(raw, claim.name, contract)
-            except InvalidDocument:
-                # Someone may be copying it in under a name that promises a whole file.
-                if not (due := seconds_to_settle(status)):
-                    raise
-                if not has_waited:
-                    self._sleep(min(due, SETTLE_SECONDS))
-        return None
-
-    def _handle(self, delivery: Document[Any]) -> str | None:
-        """Run the handler, and return why it failed if it did."""
-        try:
-            with self.interrupts.allowed():
-                result = self.handler(delivery)
+            return handler(parcel.parse())
         except LeavePending:
             raise
         except Exception as error:
-            is_ours = isinstance(error, InteropError)
-            return str(error) if is_ours else f"{type(error).__name__}: {error}".removesuffix(": ")
-        if isinstance(result, CoroutineType | GeneratorType | AsyncGeneratorType):
-            raise TypeError("the handler must do its work before it returns; it cannot be async")
+            if consumer.keeper.is_in_child:
+                raise
+            parcel.fail(error)
+            return None
+
+    intake = Intake(spool, types, subscriber)
+    consumer = _Consumer(intake, handle, 1, str(source), lease, watch, limit, stop, on_outcome)
+    return consumer.run()
+
+
+def consume_groups(
+    spool: Spool,
+    handler: GroupHandler,
+    *,
+    size: int = 64,
+    types: Iterable[str | type] | None = None,
+    everything: bool = False,
+    subscriber: str | None = None,
+    source: str = DEFAULT_SOURCE,
+    lease: float = DEFAULT_LEASE,
+    watch: bool = False,
+    limit: int | None = None,
+    stop: threading.Event | None = None,
+    on_outcome: Callable[[Outcome], object] | None = None,
+) -> Tally:
+    """As `consume`, for a handler that takes up to `size` parcels at once, as bytes.
+
+    When it returns, each parcel is processed unless it called `fail`. If it raises, all of them
+    stay pending. With `everything`, it also gets the types and versions that have no contract.
+    After a crash, the artifacts of the group come again one at a time.
+    """
+    intake = Intake(spool, types, subscriber, everything=everything)
+    return _Consumer(
+        intake, handler, size, str(source), lease, watch, limit, stop, on_outcome
+    ).run()
+
+
+@dataclass
+class _Consumer:
+    intake: Intake
+    handler: GroupHandler
+    size: int
+    source: str
+    lease: float
+    watch: bool
+    limit: int | None
+    stop: threading.Event | None
+    on_outcome: Callable[[Outcome], object] | None
+
+    def __post_init__(self) -> None:
+        if not 0 < self.lease <= LONGEST_LEASE:
+            raise ConfigError(f"the lease must be above 0 and at most {LONGEST_LEASE:.0f} seconds")
+        self.tally = Tally()
+        self.interrupts = Interrupts()
+        self.keeper = Keeper(self.source, self.lease)
+        self.backoff = Backoff()
+        self.returned = 0
+        """How many artifacts this sweep gave back because they changed under the handler."""
+
+    def run(self) -> Tally:
+        with self.interrupts, spool_errors(f"consume from {self.intake.main.pending}"):
+            self.intake.check(self.source)
+            try:
+                with self.keeper:
+                    self._watch() if self.watch else self._drain()
+            finally:
+                if not self.keeper.is_in_child:
+                    self._report()
+        return self.tally
+
+    def _drain(self) -> None:
+        self._sweep(None)
+        for _ in range(_MOST_SWEEPS - 1):
+            if self.returned:
+                self._sweep(None)
+
+    def _watch(self) -> None:
+        with ExitStack() as stack:
+            changed: Collection[str] | None = None
+            while not self._is_done():
+                if self.intake.needs_watcher():
+                    stack.close()
+                    watcher, changed = stack.enter_context(self.intake.watcher()), None
+                self._sweep(changed)
+                if pause := self.backoff.end_round():
+                    self._sleep(pause)
+                    changed = None
+                elif not self._is_done():
+                    with self.interrupts.allowed():
+                        changed = watcher.wait(self.intake.seconds_to_next, self.stop)
+
+    def _sweep(self, changed: Collection[str] | None) -> None:
+        """Deal with the paths that changed, or with everything, oldest first."""
+        self.returned = 0
+        for lane in self.intake.lanes:
+            lane.recover(self.lease)
+            self._take_over(lane)
+        patience = 0.0 if self.watch else SETTLE_SECONDS + 0.05
+        if self._fill(changed, patience):
+            changed = None
+        found = self.intake.scan(changed)
+        patience_ends, held = time.monotonic() + patience, 0
+        for artifact, lane in found:
+            if self._is_done() or self.backoff.has_had_enough:
+                break
+            if claim := self._take(artifact, lane, patience_ends):
+                self.keeper.in_hand.append(claim)
+                held += artifact.size
+                if self._is_full() or held >= limits.MAX_DOCUMENT_BYTES:
+                    self._deliver()
+                    held = 0
+        self._deliver()
+        self.keeper.finish()
+        self._report()
+        self.tally.waiting = self.intake.waiting + self.returned
+
+    def _fill(self, changed: Collection[str] | None, patience: float) -> bool:
+        has_given = self.intake.fill(changed, self.interrupts.check)
+        if waits := [wait for wait in self.intake.waits if wait <= patience]:
+            self._sleep(max(waits))
+            has_given |= self.intake.fill((), self.interrupts.check)
+        return has_given
+
+    def _take_over(self, lane: Lane) -> None:
+        expired = [ticket for ticket in tickets(lane.spool) if ticket.seconds_left <= 0]
+        # The committed ones first, which a handler that kills its process would hold up.
+        for ticket in sorted(expired, key=lambda each: (each.state == WORKING, each.deadline_ms)):
+            if self._is_done() or not (claim := Claim.take_over(lane.spool, ticket, self.lease)):
+                continue
+            if ticket.state != WORKING:
+                self.keeper.add(claim)
+                continue
+            self.keeper.finish()
+            self.keeper.in_hand.append(claim)
+            if claim.ticket.attempt > MAX_ATTEMPTS:
+                cause = f"its consumer died or hung {MAX_ATTEMPTS} times while handling it"
+                self._commit(claim, None, cause)
+            elif lane.wants(claim.name):
+                self._deliver()
+            else:
+                self.keeper.give_back()
+
+    def _take(self, artifact: Artifact, lane: Lane, patience_ends: float) -> Claim | None:
+        spool, name = lane.spool, artifact.name
+        wait = seconds_to_wait(spool.pending, name)
+        while 0 < wait <= patience_ends - time.monotonic() and not self._is_done():
+            self._sleep(wait)
+            wait = seconds_to_wait(spool.pending, name)
+        if not wait:
+            return Claim.take(spool, f"{spool.pending}/{name}", name, self.lease)
+        lane.scanner.look_again(name, wait)
         return None
 
-    def _give_up(self, claim: Claim) -> None:
-        with suppress(OSError):
-            try:
-                if claim.ticket.state == WORKING:
-                    claim.release()
-            finally:
-                claim.expire()
+    def _deliver(self) -> None:
+        """Hand over the artifacts in hand, and commit each to the outcome that it gets."""
+        parcels = {claim: self._read(claim) for claim in [*self.keeper.in_hand]}
+        group = {claim: parcel for claim, parcel in parcels.items() if parcel}
+        try:
+            if group:
+                self._call([*group.values()])
+        except LeavePending as reason:
+            if not self.watch or isinstance(reason, StopConsuming) or self.keeper.is_in_child:
+                raise
+            self.backoff.note(next(iter(group)).name, reason)
+        except SystemExit as exit:
+            # Left pending, this artifact would end every later run before it reached the next.
+            is_own = not (self.interrupts.has_interrupted or self.keeper.is_in_child)
+            if is_own and len(group) == 1:
+                [(claim, parcel)] = group.items()
+                self._commit(claim, parcel, f"its handler called sys.exit({exit.code!r})")
+            raise
+        else:
+            for claim, parcel in group.items():
+                self._commit(claim, parcel, parcel.cause)
+        self.keeper.give_back()
+        if self.stop and self.on_outcome:
+            self.keeper.finish()  # The callback may set `stop`, and must get to do so in time.
+        self._report()
+
+    def _read(self, claim: Claim) -> Parcel | None:
+        try:
+            raw, status = claim.read()
+        except (FileNotFoundError, NotRegular, PermissionError):
+            return None
+        parcel = Parcel(claim.spool, claim.name, raw, status)
+        if len(raw) <= limits.MAX_DOCUMENT_BYTES:
+            return parcel
+        self._commit(claim, parcel, str(InvalidDocument([limits.TOO_LARGE], claim.name)))
+        return None
+
+    def _call(self, parcels: list[Parcel]) -> None:
+        with self.interrupts.allowed():
+            result = self.handler(parcels)
+        if self.keeper.is_in_child:
+            raise SystemExit(0)  # It has no more right to go on consuming than to commit.
+        if isinstance(result, CoroutineType | GeneratorType | AsyncGeneratorType):
+            raise TypeError(
+                "the handler must do its work before it returns; for an async one, "
+                "await consume_seeds_async or consume_emissions_async"
+            )
+
+    def _commit(self, claim: Claim, parcel: Parcel | None, cause: str | None) -> None:
+        if parcel and parcel.is_invalid:
+            # Someone may be copying it in under a name that promises a whole file.
+            self._sleep(min(seconds_to_settle(parcel.status), SETTLE_SECONDS))
+        with suppress(FileNotFoundError):  # The lease ran out, and the new owner sees it through.
+            if parcel and claim.has_changed(parcel.status):
+                claim.release()
+                self.returned += 1
+            else:
+                claim.commit(self.source, parcel.fields if parcel else {}, cause)
+                self.backoff.note_success()
+                self.keeper.add(claim)
+        self.keeper.in_hand.remove(claim)
+
+    def _report(self) -> None:
+        while self.keeper.outcomes:
+            outcome = self.keeper.outcomes.popleft()
+            if outcome.error is None:
+                self.tally.processed += 1
+            else:
+                self.tally.failed += 1
+            if self.on_outcome:
+                self.on_outcome(outcome)
+
+    def _room(self) -> float:
+        """How many more outcomes the limit allows."""
+        if self.limit is None:
+            return math.inf
+        return self.limit - self.tally.processed - self.tally.failed - self.keeper.decided
+
+    def _is_full(self) -> bool:
+        return len(self.keeper.in_hand) >= min(self.size, self._room())
+
+    def _is_done(self) -> bool:
+        self.interrupts.check()
+        return self._room() <= 0 or bool(self.stop and self.stop.is_set())
 
     def _sleep(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
         with self.interrupts.allowed():
-            time.sleep(seconds)
-
-
-def _due_in(path: Path) -> float:
-    """The seconds until a pending file may be taken."""
-    status = regular_status(path)
-    if status is None or (status.st_size and names.was_published_whole(path.name)):
-        return 0.0
-    return seconds_to_settle(status)
+            while (left := deadline - time.monotonic()) > 0:
+                if self.stop and self.stop.is_set():
+                    return
+                time.sleep(min(left, 0.05))

@@ -1,29 +1,40 @@
 """A spool: three folders and a signal log. One design serves both directions."""
 
+import copy
 import errno
 import os
-import stat
-import time
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import msgspec
 
 from qortex.interop import limits
-from qortex.interop.documents import Document, get_contract
-from qortex.interop.errors import InvalidDocument, SpoolError
+from qortex.interop.documents import Document, get_contract, parse_document
+from qortex.interop.errors import ConfigError, InvalidDocument, SpoolError
 from qortex.interop.log import Signal, appending, encode_line
 from qortex.interop.spool import names
-from qortex.interop.system import as_utc, list_folder, make_folder, printable, read_regular, token
+from qortex.interop.system import (
+    StrPath,
+    as_utc,
+    list_folder,
+    list_names,
+    make_folder,
+    printable,
+    read_regular,
+    regular_status,
+    token,
+)
 
-SETTLE_SECONDS = 1.0
-EMPTY_SETTLE_SECONDS = 60.0
 LONGEST_SIDECAR = 2**16
 # Of a persona, domain or project in an event, so that no document can make its line too long.
 LONGEST_LABEL = 1000
+VERSIONS = range(1, 100)
+
+_SUBSCRIBER = re.compile("[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 
 
 class Artifact(NamedTuple):
@@ -35,34 +46,46 @@ class Artifact(NamedTuple):
     size: int
     arrived: float
 
+    @classmethod
+    def of(cls, name: str, status: os.stat_result) -> "Artifact":
+        made = names.time_in_name(name) or status.st_mtime
+        return cls(made, status.st_mtime, name, status.st_size, status.st_ctime)
+
 
 class Draft(NamedTuple):
-    """A valid artifact, ready to publish, and the log line of its event."""
+    """An artifact that is ready to publish, and the log line of its event."""
 
     name: str
     content: bytes
     line: bytes | None
+    version: int = 1
 
 
 class Spool(ABC):
     noun: ClassVar[str]
-    """Also the role of the contracts that its artifacts keep."""
+    """Also the role of the contracts that its artifacts conform to."""
     producer: ClassVar[str]
     signal_contract: ClassVar[str]
     events: ClassVar[dict[str, str]]
     """The event that is logged when an artifact reaches pending, processed and failed."""
 
     def __init__(self, pending: Path, processed: Path, failed: Path, log: Path) -> None:
+        self.log = log
+        self.version = 1
+        self._unlinked: tuple[Path, ...] = ()
+        """The folders above this spool's own that the protocol made, and that no link may be."""
+        self._move_to(pending, processed, failed)
+
+    def _move_to(self, pending: Path, processed: Path, failed: Path) -> None:
         self.pending = pending
         self.processed = processed
         self.failed = failed
-        self.log = log
-        self.staging = self.pending / ".tmp"
-        self.claims = self.pending / ".claims"
+        self.staging = pending / ".tmp"
+        self.claims = pending / ".claims"
 
     @abstractmethod
     def contract_for(self, name: str) -> str | None:
-        """The contract of the artifact called `name`, or None if its type is unknown."""
+        """The contract of the artifact called `name`, or None if its type or version is unknown."""
 
     @abstractmethod
     def describe(self, name: str, data: dict[str, Any] | None) -> Signal:
@@ -72,24 +95,71 @@ class Spool(ABC):
     def redraft(self, document: Document[Any], label: str | None = None) -> Draft:
         """A document from a file, ready to publish. `label` replaces its domain or project."""
 
+    def for_version(self, version: int) -> Self:
+        """The spool of the artifacts that conform to this major version of their contract."""
+        if version == self.version:
+            return self
+        if version not in VERSIONS:
+            raise ConfigError(f"a major version must be from 1 to {VERSIONS[-1]}, not {version}")
+        folders = [each / f"v{version}" for each in (self.pending, self.processed, self.failed)]
+        spool = copy.copy(self)
+        spool._move_to(*folders)
+        spool.version, spool._unlinked = version, (*self._unlinked, *folders)
+        return spool
+
+    def versions(self) -> list[int]:
+        """Version 1, and each later one that has a folder."""
+        # Asked one by one, because pending/ may be long.
+        later = (n for n in VERSIONS[1:] if _is_plain_folder(f"{self.pending}/v{n}"))
+        return [1, *later]
+
+    def every_version(self) -> list[Self]:
+        return [self.for_version(version) for version in self.versions()]
+
+    def for_subscriber(self, name: str) -> Self:
+        """The spool that a subscriber fills from this one, and consumes."""
+        home = self.pending / ".subscribers" / check_subscriber_name(name)
+        folders = [home / "pending", home / "processed", home / "failed"]
+        spool = copy.copy(self)
+        spool._move_to(*folders)
+        spool.log, spool._unlinked = home / "signal.jsonl", (home.parent, home, *folders)
+        return spool
+
+    def subscribers(self) -> list[str]:
+        return sorted(
+            entry.name
+            for entry in list_folder(self.pending / ".subscribers")
+            if _SUBSCRIBER.fullmatch(entry.name) and entry.is_dir(follow_symlinks=False)
+        )
+
     def make_draft(self, name: str, content: bytes, fields: Signal | None) -> Draft:
         """The event of the draft gets `fields`. None means that no event is logged."""
         if len(content) > limits.MAX_DOCUMENT_BYTES:
             raise InvalidDocument([limits.TOO_LARGE])
         if fields is None:
-            return Draft(name, content, None)
-        event = self.event("pending", self.pending / name, token(), self.producer) | fields
-        return Draft(name, content, self.encode(event))
+            return Draft(name, content, None, self.version)
+        event = self.event("pending", name, token(), self.producer) | fields
+        return Draft(name, content, self.encode(event), self.version)
 
-    def event(self, folder: str, path: Path, event_id: str, source: str) -> Signal:
+    def event(self, folder: str, name: str, event_id: str, source: str) -> Signal:
+        """The event for the artifact `name` reaching pending, processed or failed."""
         return {
             "event": self.events[folder],
-            **self.describe(path.name, None),
-            "path": printable(str(path)),
+            **self.describe(name, None),
+            "path": printable(f"{getattr(self, folder)}/{name}"),
             "ts": as_utc(None).isoformat(),
             "source": source,
             "id": event_id,
         }
+
+    def describe_content(self, name: str, raw: bytes) -> Signal:
+        """As `describe`, for bytes that may not be a valid document."""
+        try:
+            contract = self.contract_for(name)
+            data = parse_document(raw, name, contract).data if contract else None
+        except InvalidDocument:
+            data = None
+        return self.describe(name, data)
 
     def encode(self, event: Any) -> bytes:
         """The log line of an event. Raises `InvalidDocument`."""
@@ -102,22 +172,22 @@ class Spool(ABC):
 
     def prepare(self, *private: Path) -> None:
         """Create the three folders and the given dot-folders."""
+        self.refuse_symlinks(*private)
         for folder in (self.pending, self.processed, self.failed, *private):
             make_folder(folder)
-        for folder in private:
+
+    def refuse_symlinks(self, *private: Path) -> None:
+        for folder in (*self._unlinked, *private):
             if os.path.islink(folder):
                 raise OSError(errno.ELOOP, "Refusing to follow a symlink", str(folder))
 
-    def artifacts(self, folder: Path) -> list[Artifact]:
-        """The artifacts in one of the three folders, oldest first."""
-        found = []
-        for entry in list_folder(folder):
-            if names.is_artifact(entry.name) and (status := regular_status(entry)):
-                made = names.time_in_name(entry.name) or status.st_mtime
-                found.append(
-                    Artifact(made, status.st_mtime, entry.name, status.st_size, status.st_ctime)
-                )
-        return sorted(found)
+    def artifacts(self, folder: StrPath, among: Iterable[str] | None = None) -> list[Artifact]:
+        """The artifacts in a folder, or those with one of the given names, oldest first."""
+        return sorted(
+            Artifact.of(name, status)
+            for name in (list_names(folder) if among is None else among)
+            if names.is_artifact(name) and (status := regular_status(f"{folder}/{name}"))
+        )
 
     def paths(self, folder: Path) -> list[Path]:
         return [folder / artifact.name for artifact in self.artifacts(folder)]
@@ -130,7 +200,7 @@ class Spool(ABC):
         if not regular_status(path):
             return "it is not a regular file"
         if self.contract_for(name) is None:
-            return "its type has no contract"
+            return f"its {'type' if self.version == 1 else 'type or version'} has no contract"
         return None if os.access(path, os.R_OK) else "it cannot be read"
 
     def cause(self, name: str) -> str | None:
@@ -152,20 +222,17 @@ class _JsonSidecar(msgspec.Struct):
     error: str
 
 
-def regular_status(path: os.PathLike[str] | str) -> os.stat_result | None:
-    """The status of a regular file. None for anything else, and for what has just been taken."""
-    try:
-        status = os.lstat(path)
-    except FileNotFoundError:
-        return None
-    return status if stat.S_ISREG(status.st_mode) else None
+def check_subscriber_name(name: str) -> str:
+    if not _SUBSCRIBER.fullmatch(name):
+        raise ConfigError(
+            f"{name!r:.80} cannot be a subscriber's name; use up to 64 letters, digits, dots, "
+            "hyphens and underscores, and start with a letter or a digit"
+        )
+    return name
 
 
-def seconds_to_settle(status: os.stat_result) -> float:
-    """How much longer a file that may be written in place must stay unchanged."""
-    # A copy can carry a modification time from the future, but not a change time.
-    age = time.time() - min(status.st_mtime, status.st_ctime)
-    return max(0.0, (SETTLE_SECONDS if status.st_size else EMPTY_SETTLE_SECONDS) - age)
+def _is_plain_folder(path: str) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from qortex.interop.system import as_utc, token
 
 EXTENSIONS = (".yaml", ".yml", ".json")
 SIDECAR = ".error"
+NOTE = ".event"
 LONGEST_NAME = 255 - len(SIDECAR)
 
 _UNSAFE = re.compile(r"(?:[^A-Za-z0-9.-]|\.\.+)+")
@@ -14,6 +15,7 @@ _STAMP = re.compile(
     r"_([0-9]{4})-?([0-9]{2})-?([0-9]{2})T([0-9]{2})-?([0-9]{2})-?([0-9]{2})"
     r"(?:-([0-9]{6})-[0-9a-f]{16})?(?:-[0-9a-f]{16})*\.[A-Za-z]+\Z"
 )
+_SUFFIX = re.compile(r"-[0-9a-f]{16}(?=\.[A-Za-z]+\Z)")
 
 
 def generate_seed_filename(persona: str, timestamp: datetime | None = None) -> str:
@@ -36,6 +38,10 @@ def was_published_whole(name: str) -> bool:
     return bool(stamp and stamp[7])
 
 
+def has_time(name: str) -> bool:
+    return bool(_STAMP.search(name))
+
+
 def time_in_name(name: str) -> float | None:
     if stamp := _STAMP.search(name):
         try:
@@ -55,6 +61,18 @@ def with_suffix(name: str, suffix: str) -> str:
     stem, _, extension = name.rpartition(".")
     short = stem.encode(errors="replace")[:200].decode(errors="ignore")
     return f"{short}-{suffix}.{extension}"
+
+
+def without_suffix(name: str) -> str:
+    """The name that `with_suffix` may have made this one from."""
+    return _SUFFIX.sub("", name)
+
+
+def short_hash(content: bytes) -> str:
+    """A suffix that every process derives alike."""
+    import hashlib
+
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def sidecar_names(name: str) -> tuple[str, str]:

@@ -1,34 +1,37 @@
-"""Puts artifacts into pending/ whole, once each, and never without their event."""
+"""Puts artifacts into pending/ whole, once each, and never without their event (section PUB)."""
 
 import os
-import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext, suppress
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from itertools import groupby, islice
 from pathlib import Path
+from typing import TypeVar
 
-from qortex.interop import limits
 from qortex.interop.errors import InvalidDocument
-from qortex.interop.log import appending, parse_line
-from qortex.interop.spool.folders import Draft, Spool, regular_status, spool_errors
-from qortex.interop.system import create_file, list_folder, read_regular, remove, sync
+from qortex.interop.log import appending
+from qortex.interop.spool import names
+from qortex.interop.spool.folders import Draft, Spool, spool_errors
+from qortex.interop.spool.recovery import unstage, was_linked
+from qortex.interop.system import create_file, sync, sync_files
 
-_NOTE = ".event"
-_KEEPER = ".kept"
+T = TypeVar("T")
+
 _GROUP = 64
-_ABANDONED_SECONDS = 60.0
+# Recovery logs an event for a staged file only if it has an artifact's name.
+_WITHOUT_EVENT = ".quiet"
 
 
 def publish(spool: Spool, drafts: Iterable[Draft]) -> Iterator[Path]:
-    """Publish in groups that share the folder and log syncs, yielding each path once durable."""
-    remaining = iter(drafts)
-    while group := list(islice(remaining, _GROUP)):
-        published: list[Path] = []
-        try:
-            with spool_errors(f"publish to {spool.pending}"):
-                _publish_group(spool, group, published)
-        finally:
-            yield from published
+    """Publish in groups that share their syncs, and yield each path once it is durable."""
+    for version, run in groupby(drafts, key=lambda draft: draft.version):
+        target = spool.for_version(version)
+        while group := list(islice(run, _GROUP)):
+            published: list[Draft] = []
+            try:
+                with spool_errors(f"publish to {target.pending}"):
+                    _publish_group(target, group, published)
+            finally:
+                yield from (target.pending / draft.name for draft in published)
 
 
 def publish_one(spool: Spool, draft: Draft) -> Path:
@@ -36,74 +39,59 @@ def publish_one(spool: Spool, draft: Draft) -> Path:
     return path
 
 
-def _publish_group(spool: Spool, drafts: Sequence[Draft], published: list[Path]) -> None:
+def publish_all(spool: Spool, values: Iterable[T], draft: Callable[[T], Draft]) -> list[Path]:
+    """Publish all of the values or, if any of them is invalid, none."""
+    if isinstance(values, Mapping):
+        raise TypeError("expected a list of documents, and not a single one")
+    drafts = []
+    for index, value in enumerate(values):
+        try:
+            drafts.append(draft(value))
+        except InvalidDocument as error:
+            raise InvalidDocument(error.problems, f"{spool.noun}s[{index}]") from None
+    return list(publish(spool, drafts))
+
+
+def _publish_group(spool: Spool, drafts: Sequence[Draft], published: list[Draft]) -> None:
     spool.prepare(spool.staging)
-    logs = any(draft.line for draft in drafts)
-    linked: list[str] = []
-    logged: set[str] = set()
-    is_durable = False
+    lines = b"".join(draft.line or b"" for draft in drafts)
+    staged: list[str] = []
+    is_logged = is_durable = False
     try:
         # Opened first, so that a log which cannot be written stops us before anything shows.
-        with appending(spool.log) if logs else nullcontext() as log:
-            _stage(spool, drafts)
-            for draft in drafts:
+        with appending(spool.log) if lines else nullcontext() as log:
+            _stage(spool, drafts, staged)
+            for draft, name in zip(drafts, staged, strict=True):
                 # link() fails on an existing name, where rename() would replace that file.
-                os.link(spool.staging / draft.name, spool.pending / draft.name)
-                linked.append(draft.name)
+                os.link(f"{spool.staging}/{name}", f"{spool.pending}/{draft.name}")
+                published.append(draft)
             sync(spool.pending)
-            for draft in drafts:
-                if log and draft.line:
-                    log.append(draft.line)
-                logged.add(draft.name)
+            if log:
+                log.append(lines)
+            is_logged = True
         is_durable = True
     except OSError:
-        linked = [name for name in linked if name in logged or not _withdraw(spool, name)]
-        if len(linked) < len(drafts):
+        if not is_logged:
+            published[:] = [draft for draft in published if not _withdraw(spool, draft.name)]
+        if len(published) < len(drafts):
             raise
     finally:
-        published += [spool.pending / name for name in linked]
-        for draft in drafts:
-            if is_durable or not _was_linked(spool, draft.name):
-                _unstage(spool, draft.name)
+        for name in staged:
+            if is_durable or not was_linked(spool, name):
+                unstage(spool, name)
 
 
-def _stage(spool: Spool, drafts: Sequence[Draft]) -> None:
-    files = {spool.staging / (name + _NOTE): line for name, _, line in drafts if line}
-    files |= {spool.staging / name: content for name, content, _ in drafts}
-    for path, content in files.items():
-        create_file(path, content, durable=False)
-    # After all the writes, so that one commit of the file system's journal serves them all.
-    for path in files:
-        sync(path)
-
-
-def recover_events(spool: Spool, lease: float) -> None:
-    """Log the events that dead producers left, and clear away what they never published."""
-    for entry in list_folder(spool.staging):
-        if not (status := regular_status(entry)):
-            continue
-        age, name = time.time() - status.st_mtime, entry.name.removesuffix(_NOTE)
-        if name != entry.name and _was_linked(spool, name):
-            if age > lease:
-                _log_note(spool, Path(entry))
-                _unstage(spool, name)
-        elif age > max(lease, _ABANDONED_SECONDS) and not _has_note(spool, entry.name):
-            remove(Path(entry))
-
-
-def keep_link(spool: Spool, name: str) -> None:
-    """Call before an artifact leaves as a copy, which would leave its staged name with one link."""
-    with suppress(OSError):
-        os.link(spool.staging / name, spool.staging / (name + _KEEPER), follow_symlinks=False)
-
-
-def _has_note(spool: Spool, name: str) -> bool:
-    return os.path.lexists(spool.staging / (name.removesuffix(_KEEPER) + _NOTE))
-
-
-def _was_linked(spool: Spool, name: str) -> bool:
-    status = regular_status(spool.staging / name)
-    return status is not None and status.st_nlink > 1
+def _stage(spool: Spool, drafts: Sequence[Draft], staged: list[str]) -> None:
+    for draft in drafts:
+        name = draft.name if draft.line else draft.name + _WITHOUT_EVENT
+        create_file(f"{spool.staging}/{name}", draft.content, durable=len(drafts) == 1)
+        staged.append(name)
+    if len(drafts) > 1:
+        sync_files([f"{spool.staging}/{name}" for name in staged])
+    for draft in drafts:
+        if draft.line:
+            # Not synced, because recovery can make the event again if a power cut loses it.
+            create_file(f"{spool.staging}/{draft.name}{names.NOTE}", draft.line, durable=False)
 
 
 def _withdraw(spool: Spool, name: str) -> bool:
@@ -113,19 +101,3 @@ def _withdraw(spool: Spool, name: str) -> bool:
     except OSError:
         return False
     return True
-
-
-def _log_note(spool: Spool, note: Path) -> None:
-    try:
-        line = read_regular(note, limits.MAX_LINE_BYTES)
-    except OSError:
-        return
-    with suppress(InvalidDocument):
-        spool.append(parse_line(line.rstrip()))
-
-
-def _unstage(spool: Spool, name: str) -> None:
-    # The artifact is safe by now, and a consumer clears away whatever stays behind.
-    for suffix in (_NOTE, "", _KEEPER):
-        with suppress(OSError):
-            os.unlink(spool.staging / (name + suffix))

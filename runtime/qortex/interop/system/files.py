@@ -1,9 +1,14 @@
 """The file operations that the protocol is built from: private, whole and durable."""
 
 import errno
+import fcntl
 import os
+import re
+import signal
 import stat
-from contextlib import suppress
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,19 +27,19 @@ def token() -> str:
     return os.urandom(8).hex()
 
 
-def make_folder(path: Path) -> None:
+def make_folder(path: Path, mode: int = PRIVATE_FOLDER) -> None:
     # Path.mkdir(parents=True) would not give the mode to the parents.
     if not os.path.isdir(path):
-        make_folder(path.parent)
+        make_folder(path.parent, mode)
         try:
-            os.mkdir(path, PRIVATE_FOLDER)
+            os.mkdir(path, mode)
         except FileExistsError:
             if not os.path.isdir(path):
                 raise NotADirectoryError(errno.ENOTDIR, "Not a folder", str(path)) from None
         sync(path.parent)
 
 
-def sync(path: Path) -> None:
+def sync(path: StrPath) -> None:
     """Make a file's content, or the names in a folder, survive a power cut."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
@@ -43,9 +48,9 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
-def create_file(path: Path, content: bytes, *, durable: bool) -> None:
+def create_file(path: StrPath, content: bytes, *, durable: bool, mode: int = PRIVATE_FILE) -> None:
     """Write a file that must not exist yet. If that fails, none is left."""
-    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, PRIVATE_FILE)
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
     try:
         rest = memoryview(content)
         while rest:
@@ -54,53 +59,144 @@ def create_file(path: Path, content: bytes, *, durable: bool) -> None:
             os.fsync(descriptor)
     except OSError as error:
         remove(path)
-        error.filename = str(path)
+        error.filename = os.fspath(path)
         raise
     finally:
         os.close(descriptor)
 
 
-def replace_file(path: Path, content: bytes, *, durable: bool) -> None:
-    """Write a file of the user's, so that a reader sees all of the old or all of the new."""
+def sync_files(paths: Sequence[StrPath]) -> None:
+    """As `sync` for each, but the disk is given all of the files before any is waited for."""
+    with ExitStack() as stack:
+        descriptors = []
+        for path in paths:
+            descriptors.append(os.open(path, os.O_RDONLY))
+            stack.callback(os.close, descriptors[-1])
+            if sys.platform == "linux" and len(paths) > 1:
+                # Linux starts to write a file when it is told that the cache is not needed.
+                os.posix_fadvise(descriptors[-1], 0, 0, os.POSIX_FADV_DONTNEED)
+        for descriptor in descriptors:
+            os.fsync(descriptor)
+
+
+def replace_file(path: Path, content: bytes, *, durable: bool, private: bool = True) -> None:
+    """Write a file of the user's, so that a reader sees all of the old or all of the new.
+
+    A file that exists keeps its mode and, where that is allowed, its owner. A new file and its
+    new folders are private or, without `private`, get the modes that the umask gives.
+    """
     path = path.resolve()
-    if path.exists() and not path.is_file():
+    old = path.stat() if path.exists() else None
+    if old and not stat.S_ISREG(old.st_mode):
         path.write_bytes(content)  # A device or a pipe must not be renamed over.
         return
-    make_folder(path.parent)
+    make_folder(path.parent, PRIVATE_FOLDER if private else 0o777)
     staged = path.with_name(f".{token()}.part")
-    create_file(staged, content, durable=durable)
-    os.replace(staged, path)
+    create_file(staged, content, durable=durable, mode=PRIVATE_FILE if private or old else 0o666)
+    try:
+        if old:
+            with suppress(PermissionError):
+                os.chown(staged, old.st_uid, old.st_gid)
+            os.chmod(staged, stat.S_IMODE(old.st_mode))
+        os.replace(staged, path)
+    except BaseException:
+        remove(staged)
+        raise
+    if durable:
+        sync(path.parent)
 
 
-def open_regular(path: Path) -> BinaryIO:
+def open_regular(path: StrPath) -> BinaryIO:
     """Open a file that anyone may have put there."""
-    if not stat.S_ISREG(os.lstat(path).st_mode):
-        raise NotRegular(errno.EINVAL, "Not a regular file", str(path))
-    # The flags close the race with a swap for a symlink or a FIFO after that check.
-    return open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb")
+    return open(_open_regular(path)[0], "rb")
 
 
-def read_regular(path: Path, limit: int) -> bytes:
+def read_regular(path: StrPath, limit: int) -> bytes:
     """The content of such a file, cut to one byte over `limit`."""
-    with open_regular(path) as file:
-        return file.read(min(os.fstat(file.fileno()).st_size, limit) + 1) or b""
+    return read_with_status(path, limit)[0]
 
 
-def remove(path: Path) -> None:
+def read_with_status(path: StrPath, limit: int) -> tuple[bytes, os.stat_result]:
+    """As `read_regular`, with the status that the file had before it was read."""
+    descriptor, status = _open_regular(path)
+    try:
+        content, size = b"", min(status.st_size, limit + 1)
+        while len(content) < size and (more := os.read(descriptor, size - len(content))):
+            content += more
+        return content, status
+    finally:
+        os.close(descriptor)
+
+
+def look_at(path: StrPath) -> tuple[os.stat_result, bool]:
+    """The status of a regular file, and whether a process has it open for writing.
+
+    Only Linux can tell that, and only to the file's owner or to root. Others are told False.
+    """
+    descriptor, status = _open_regular(path)
+    try:
+        if sys.platform == "linux":
+            # A writer that opens the file during the lease would send SIGIO, which kills.
+            fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
+            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+            # Not left to close(): a thread that forks now would keep the lease in its child.
+            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+    except OSError as error:
+        # NFS and SMB refuse with the same error whenever the server has not lent them the file.
+        return status, error.errno == errno.EAGAIN and status.st_dev not in _network_devices()
+    finally:
+        os.close(descriptor)
+    return status, False
+
+
+def _network_devices() -> set[int]:
+    try:
+        mounts = Path("/proc/self/mountinfo").read_bytes()
+    except OSError:
+        return set()
+    found = re.findall(rb"(?m)^\d+ \d+ (\d+):(\d+) .* - (?:nfs|cifs|smb)", mounts)
+    return {os.makedev(int(major), int(minor)) for major, minor in found}
+
+
+def _open_regular(path: StrPath) -> tuple[int, os.stat_result]:
+    if not stat.S_ISREG((status := os.lstat(path)).st_mode):
+        raise NotRegular(errno.EINVAL, "Not a regular file", os.fspath(path))
+    # The flags close the race with a swap for a symlink or a FIFO after that check.
+    return os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), status
+
+
+def regular_status(path: StrPath) -> os.stat_result | None:
+    """The status of a regular file. None for anything else, and for what has just been taken."""
+    try:
+        status = os.lstat(path)
+    except FileNotFoundError:
+        return None
+    return status if stat.S_ISREG(status.st_mode) else None
+
+
+def remove(path: StrPath) -> None:
     with suppress(FileNotFoundError):
         os.unlink(path)
 
 
-def is_same_file(one: Path, other: Path) -> bool:
+def is_same_file(one: StrPath, other: StrPath) -> bool:
     try:
         return os.path.samestat(os.lstat(one), os.lstat(other))
     except FileNotFoundError:
         return False
 
 
-def list_folder(path: Path) -> list[os.DirEntry[str]]:
+def list_folder(path: StrPath) -> list[os.DirEntry[str]]:
     """The entries of a folder, or none if it does not exist."""
     try:
-        return list(os.scandir(path))
+        return list(os.scandir(os.fspath(path)))
+    except FileNotFoundError:
+        return []
+
+
+def list_names(path: StrPath) -> list[str]:
+    """As `list_folder`, but only the names, which is quicker."""
+    try:
+        return os.listdir(os.fspath(path))
     except FileNotFoundError:
         return []

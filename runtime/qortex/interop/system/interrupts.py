@@ -1,35 +1,41 @@
-"""Holds Ctrl-C and SIGTERM back until a consumer is at a point where it can stop cleanly."""
+"""Holds Ctrl-C, SIGTERM and SIGHUP back until a consumer is where it can stop cleanly."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import FrameType
 from typing import Any, Self
 
-_DEFAULTS: dict[signal.Signals, Any] = {
+_DEFAULTS: dict[int, Any] = {
     signal.SIGINT: signal.default_int_handler,
     signal.SIGTERM: signal.SIG_DFL,
+    signal.SIGHUP: signal.SIG_DFL,
 }
 
 
 class Interrupts:
-    """A program that has set handlers of its own for these signals keeps them."""
+    """A program that has set handlers of its own for these signals still has them called."""
 
     def __init__(self) -> None:
-        self._taken: list[signal.Signals] = []
+        self.has_interrupted = False
+        """Whether a signal has asked the process to stop, here or by the program's own handler."""
+        self._before: dict[int, Any] = {}
         self._received: int | None = None
         self._is_allowed = False
+        self._owner = os.getpid()
 
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():
-            self._taken = [name for name in _DEFAULTS if signal.getsignal(name) is _DEFAULTS[name]]
-        for name in self._taken:
-            signal.signal(name, self._receive)
+            for number, default in _DEFAULTS.items():
+                if (handler := signal.getsignal(number)) is default or callable(handler):
+                    self._before[number] = handler
+                    signal.signal(number, self._receive)
         return self
 
     def __exit__(self, *_: object) -> None:
-        for name in self._taken:
-            signal.signal(name, _DEFAULTS[name])
+        self._restore()
         self.check()
 
     @contextmanager
@@ -51,7 +57,22 @@ class Interrupts:
         if self._received is not None:
             raise SystemExit(128 + self._received)
 
-    def _receive(self, number: int, _frame: object) -> None:
-        self._received = number
-        if self._is_allowed:
-            self.check()
+    def _receive(self, number: int, frame: FrameType | None) -> None:
+        if (handler := self._before[number]) is not _DEFAULTS[number]:
+            try:
+                handler(number, frame)
+            except BaseException:
+                self.has_interrupted = True
+                raise
+        elif os.getpid() != self._owner:  # A forked child holds no claim, so it need not wait.
+            self._restore()
+            signal.raise_signal(number)
+        else:
+            self._received, self.has_interrupted = number, True
+            if self._is_allowed:
+                self.check()
+
+    def _restore(self) -> None:
+        for number, handler in self._before.items():
+            if signal.getsignal(number) == self._receive:
+                signal.signal(number, handler)

@@ -1,0 +1,89 @@
+"""`subscribers` and `prune`."""
+
+import re
+from collections import Counter
+
+import click
+
+from qortex.cli.directions import Direction, subscriber_option
+from qortex.cli.framework import json_option
+from qortex.cli.output import count, counted, duration, progress, say, say_json, say_table, warn
+from qortex.interop import spool as delivery
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
+
+def subscribers_command(direction: Direction) -> click.Command:
+    @direction.command(
+        f"List the subscribers, each with the number of {direction.noun}s that it has yet to "
+        "handle.",
+        "subscribers",
+        "subscribers --remove dashboard",
+    )
+    @subscriber_option(
+        "Forget this subscriber, with its backlog and its failures. Stop its processes first.",
+        "--remove",
+    )
+    @json_option
+    def subscribers(subscriber: str | None, as_json: bool) -> None:
+        spool = direction.spool()
+        if subscriber is not None:
+            delivery.remove_subscriber(spool, subscriber)
+            warn(f"removed the subscriber {subscriber}")
+        listed = delivery.list_subscribers(spool)
+        if as_json:
+            say_json(listed)
+        elif listed:
+            rows = [
+                (each.name, f"{each.backlog:,}", f"{each.failed:,}", each.oldest_backlog_seconds)
+                for each in listed
+            ]
+            aged = [(*row, "" if age is None else duration(age)) for *row, age in rows]
+            say_table([("name", "backlog", "failed", "oldest"), *aged])
+        elif subscriber is None:
+            warn("there are no subscribers")
+
+    return subscribers
+
+
+def prune_command(direction: Direction) -> click.Command:
+    noun = direction.noun
+
+    @direction.command(
+        f"Remove the old {noun}s in processed/ that every subscriber has.\n\n"
+        f"It never removes a pending or a failed {noun}.",
+        "prune --older-than 30d",
+    )
+    @click.option(
+        "--older-than",
+        "seconds",
+        required=True,
+        type=_seconds,
+        metavar="AGE",
+        help="Remove only what was written longer ago than this. AGE is a number followed by s, "
+        "m, h, d or w, for seconds, minutes, hours, days or weeks.",
+    )
+    @click.option("--dry-run", is_flag=True, help="Say what would be removed, and remove nothing.")
+    @json_option
+    def prune(seconds: float, dry_run: bool, as_json: bool) -> None:
+        removed, kept = [], Counter[str]()
+        with progress("pruning") as advance:
+            old = delivery.prune(direction.spool(), seconds, dry_run=dry_run)
+            for path, lacking in counted(old, advance):
+                kept.update(lacking)
+                if not lacking:
+                    removed.append(path)
+        if as_json:
+            say_json({"removed": removed, "kept_for": kept})
+            return
+        say(f"{'would remove' if dry_run else 'removed'} {count(len(removed), noun)}")
+        for name, number in kept.items():
+            say(f"kept {number:,} that the subscriber {name} has yet to get")
+
+    return prune
+
+
+def _seconds(text: str) -> float:
+    if not (found := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?([smhdw])", text)):
+        raise click.BadParameter(f"{text!r} is not an age; write it like 30d, 12h or 90m")
+    return float(found[1]) * _UNITS[found[2]]

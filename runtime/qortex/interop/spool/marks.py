@@ -1,0 +1,120 @@
+"""What a subscriber has been given, and how it is given more exactly once (SUB-4 to SUB-7)."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+
+from qortex.interop.spool import names
+from qortex.interop.spool.folders import Spool
+from qortex.interop.spool.linking import link_or_copy
+from qortex.interop.spool.recovery import ABANDONED_SECONDS
+from qortex.interop.system import (
+    PRIVATE_FOLDER,
+    list_folder,
+    list_names,
+    regular_status,
+    remove,
+    sync,
+    token,
+)
+
+
+class Marks:
+    """A mark is a symlink whose text is an artifact's stamp and the token of the fill that won."""
+
+    def __init__(self, own: Spool) -> None:
+        self.own = own
+        self.seen = own.pending / ".seen"
+        self.incoming = own.pending / ".incoming"
+
+    def find(self, name: str, status: os.stat_result) -> str | None:
+        """The subscriber's name for an artifact of the main spool, if it has been given that."""
+        stamp = _stamp(status)
+        for origin in dict.fromkeys([name, names.without_suffix(name)]):
+            for local in _local_names(origin, stamp):
+                if self._read(local).startswith(f"{stamp}-"):
+                    return local
+        return None
+
+    def remove(self, local: str) -> None:
+        remove(self.seen / local)
+
+    def give(self, sources: Mapping[str, str]) -> list[str]:
+        """Put the files, given as paths by name, in pending/. Returns those that had moved on."""
+        fill, moved = token(), []
+        os.mkdir(folder := self.incoming / fill, PRIVATE_FOLDER)
+        for name, source in sources.items():
+            try:
+                link_or_copy(source, folder, name)
+            except FileNotFoundError:  # Or another process found the folder empty and removed it.
+                moved.append(name)
+        self._empty(fill)
+        return moved
+
+    def recover(self) -> None:
+        """Complete the fills of other processes, whether they are dead or only slow."""
+        for entry in list_folder(self.incoming):
+            if entry.is_dir(follow_symlinks=False):
+                self._empty(entry.name)
+
+    def _empty(self, fill: str) -> None:
+        folder = f"{self.incoming}/{fill}"
+        listed = list_names(folder)
+        try:
+            # Else a power cut could keep a mark and lose the link that it stands for.
+            sync(folder)
+        except FileNotFoundError:
+            return
+        sync(self.incoming)
+        won = {}
+        # The shortest first, so that a name is marked before the same with a suffix.
+        for name in sorted(listed, key=len):
+            if not (status := regular_status(f"{folder}/{name}")):
+                continue
+            if not names.is_artifact(name):
+                if time.time() - status.st_ctime > ABANDONED_SECONDS:
+                    remove(f"{folder}/{name}")
+            elif local := self._win(name, status, fill):
+                won[name] = local
+            else:
+                remove(f"{folder}/{name}")
+        sync(self.seen)
+        for name, local in won.items():
+            with suppress(FileNotFoundError):
+                os.rename(f"{folder}/{name}", f"{self.own.pending}/{local}")
+        with suppress(OSError):
+            os.rmdir(folder)
+
+    def _win(self, name: str, status: os.stat_result, fill: str) -> str | None:
+        """The local name that this fill holds for the artifact, or None if another was first."""
+        stamp, shorter = _stamp(status), names.without_suffix(name)
+        if shorter != name and not self._read(name) and self.find(shorter, status):
+            return None
+        for local in _local_names(name, stamp):
+            try:
+                os.symlink(f"{stamp}-{fill}", f"{self.seen}/{local}")
+            except FileExistsError:
+                mark = self._read(local)
+                if mark.endswith(f"-{fill}"):
+                    return local
+                if mark.startswith(f"{stamp}-"):
+                    return None
+            else:
+                return local
+        return None
+
+    def _read(self, local: str) -> str:
+        try:
+            return os.readlink(f"{self.seen}/{local}")
+        except FileNotFoundError:
+            return ""
+
+
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_size}-{status.st_mtime_ns // 1_000_000}"
+
+
+def _local_names(name: str, stamp: str) -> Iterator[str]:
+    yield name
+    yield names.with_suffix(name, names.short_hash(stamp.encode()))

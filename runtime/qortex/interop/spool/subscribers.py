@@ -1,0 +1,139 @@
+"""Looks after the subscribers of a spool: their backlog, removing one, and pruning (SUB-9)."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from qortex.interop.errors import InteropError
+from qortex.interop.spool.claims import claimed
+from qortex.interop.spool.feeding import Feed, Found
+from qortex.interop.spool.folders import Spool, spool_errors
+from qortex.interop.spool.marks import Marks
+from qortex.interop.system import list_folder, list_names, regular_status, remove, sync, token
+
+_REMOVED = ".removed-"
+
+
+class Subscriber(Struct):
+    name: str
+    backlog: int
+    """The artifacts of every version that it has yet to handle."""
+    failed: int
+    oldest_backlog_seconds: float | None
+
+
+def waiting_for(spool: Spool, subscriber: str | None = None) -> list[Found]:
+    """What waits for the consumers of pending/, or for a subscriber, even a new one.
+
+    It covers every version, oldest first, and changes nothing.
+    """
+    own = spool if subscriber is None else spool.for_subscriber(subscriber)
+    found = []
+    for version in sorted({*spool.versions(), *own.versions()}):
+        each = own.for_version(version)
+        found += [Found(one, each.pending, version) for one in each.artifacts(each.pending)]
+        if subscriber is not None:
+            found += Feed(spool.for_version(version), each).lacking()
+    return sorted(found)
+
+
+def backlog(spool: Spool, subscriber: str | None = None) -> list[Path]:
+    """The paths of `waiting_for`."""
+    return [found.path for found in waiting_for(spool, subscriber)]
+
+
+def list_subscribers(spool: Spool) -> list[Subscriber]:
+    listed = []
+    for name in spool.subscribers():
+        own, waiting = spool.for_subscriber(name), waiting_for(spool, name)
+        failed = sum(len(each.artifacts(each.failed)) for each in own.every_version())
+        age = max(0.0, time.time() - waiting[0].artifact.made) if waiting else None
+        listed.append(Subscriber(name, len(waiting), failed, age))
+    return listed
+
+
+def existing_subscriber(spool: Spool, name: str) -> Spool:
+    if name not in (known := spool.subscribers()):
+        there = f"; the subscribers are {', '.join(known)}" if known else ""
+        raise InteropError(f"no subscriber is called {name!r}{there}")
+    return spool.for_subscriber(name)
+
+
+def remove_subscriber(spool: Spool, name: str) -> None:
+    """Forget a subscriber and its spool. The main spool keeps every artifact that it has."""
+    own = existing_subscriber(spool, name)
+    home = own.pending.parent
+    with spool_errors(f"remove {home}"):
+        own.refuse_symlinks()
+        # In one step, so that a crash cannot leave its marks without their artifacts.
+        os.rename(home, home.with_name(_REMOVED + token()))
+        sync(home.parent)
+        for entry in list_folder(home.parent):
+            if entry.name.startswith(_REMOVED):
+                shutil.rmtree(entry)
+
+
+def prune(
+    spool: Spool, seconds: float, *, dry_run: bool = False
+) -> Iterator[tuple[Path, list[str]]]:
+    """Remove the processed artifacts that are older than `seconds` and that every subscriber has.
+
+    Yields each old artifact with the subscribers that lack it: none, if it was removed.
+    """
+    cutoff = time.time() - seconds
+    with spool_errors(f"prune {spool.processed}"):
+        for main in spool.every_version():
+            marks = {
+                name: Marks(spool.for_subscriber(name).for_version(main.version))
+                for name in spool.subscribers()
+            }
+            main.refuse_symlinks()
+            for each in marks.values():
+                each.own.refuse_symlinks(each.seen, each.incoming)
+            yield from _prune_main(main, marks, cutoff, dry_run)
+            for each in () if dry_run else marks.values():
+                _prune_own(main, each, cutoff)
+
+
+def _prune_main(
+    main: Spool, marks: dict[str, Marks], cutoff: float, dry_run: bool
+) -> Iterator[tuple[Path, list[str]]]:
+    for path in _finished_before(main, cutoff):
+        if status := regular_status(path):
+            lacking = [name for name, each in marks.items() if not each.find(path.name, status)]
+            if not (lacking or dry_run):
+                remove(path)
+            yield path, lacking
+
+
+def _prune_own(main: Spool, marks: Marks, cutoff: float) -> None:
+    """Remove what a subscriber has processed and the main spool no longer holds, and its mark."""
+    own = marks.own
+    if not (old := _finished_before(own, cutoff)):
+        return
+    held = set()
+    # pending/ comes twice, for an artifact that is retried meanwhile.
+    for folder in (main.pending, None, main.processed, main.failed, None, main.pending):
+        paths = (
+            [folder / name for name in list_names(folder)]
+            if folder
+            else [main.claims / str(ticket) / name for ticket, name in claimed(main)]
+        )
+        held |= {marks.find(path.name, s) for path in paths if (s := regular_status(path))}
+    # Else a power cut could bring an artifact back without its mark.
+    sync(main.processed)
+    for path in old:
+        if path.name not in held:
+            marks.remove(path.name)
+            remove(path)
+
+
+def _finished_before(spool: Spool, cutoff: float) -> list[Path]:
+    """The processed artifacts that were last written before a time."""
+    old = [a.name for a in spool.artifacts(spool.processed) if a.modified < cutoff]
+    in_flight = {name for _, name in claimed(spool)}
+    return [spool.processed / name for name in old if name not in in_flight]
