@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -29,6 +30,18 @@ def test_breaking_change_against_a_commit_shows_a_seed_that_was_valid(contracts)
     [change] = [each for each in json.loads(done.stdout) if each["contract"] == "seed.v1"]
     assert change["example"]["rules"][0]["provenance"]["derivation"] == "causal"
     assert validate_seed(change["example"]) == []
+
+
+def test_renamed_definition_breaks_the_code_that_uses_its_type(contracts):
+    for file in contracts.glob("*.json"):
+        file.write_text(re.sub(r'(?<=["/])Provenance"', 'Origin"', file.read_text()))
+    lines = qortex(
+        "interop", "compat", contracts, "--against", "HEAD", status=1
+    ).stdout.splitlines()
+    assert (
+        "breaking: seed.v1 /rules/*/provenance: type-renamed: code that uses Provenance must now say Origin"
+        in lines
+    )
 
 
 def test_widening_fails_only_on_request(contracts):

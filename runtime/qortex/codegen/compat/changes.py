@@ -41,7 +41,8 @@ def compare(old: Folder, new: Folder) -> list[Change]:
         elif name not in old.contracts:
             changes.append(Change("compatible", name, "", "contract-added", "a new file"))
         else:
-            changes += [*_of_the_draft(name, old, new), *_of_the_verdict(name, old, new)]
+            for aspect in (_of_the_draft, _of_the_verdict, _of_the_names):
+                changes += aspect(name, old, new)
     return changes
 
 
@@ -64,6 +65,14 @@ def _of_the_verdict(name: str, old: Folder, new: Folder) -> Iterator[Change]:
         documents = search.values(both(before, each.lost)) if each.effect == "breaking" else ()
         lost = (d for d in map(_with_true_count, documents) if was_valid(d) and not is_valid(d))
         yield Change(each.effect, name, each.place, each.kind, each.detail, next(lost, UNSET))
+
+
+def _of_the_names(name: str, old: Folder, new: Folder) -> Iterator[Change]:
+    before, after = old.type_names(name), new.type_names(name)
+    for place in before:
+        if after.get(place, before[place]) != before[place]:
+            detail = f"code that uses {before[place]} must now say {after[place]}"
+            yield Change("breaking", name, place, "type-renamed", detail)
 
 
 def _with_true_count(document: Any) -> Any:

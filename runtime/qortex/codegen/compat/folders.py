@@ -8,8 +8,10 @@ from typing import Any
 
 import jsonschema_rs
 
+from qortex.codegen.bundle import bundle
 from qortex.codegen.compat.proofs import Schema
-from qortex.codegen.sources import ContractError
+from qortex.codegen.model import type_names
+from qortex.codegen.sources import ContractError, Sources
 
 _CONTRACT = re.compile(r"(.+\.v[0-9]+)(\.0)?\.schema\.json")
 _ANNOTATIONS = {
@@ -64,6 +66,14 @@ class Folder:
             raise ContractError(f"{place}: a $ref leads nowhere") from None
         constraints: Schema = _without_annotations(whole, place)
         return constraints
+
+    def type_names(self, contract: str) -> dict[str, str]:
+        """The generated type of each place. There are none where codegen would refuse."""
+        file = self.contracts[contract]
+        try:
+            return type_names(file, bundle(Sources(self.files), file))
+        except (ContractError, KeyError):
+            return {}
 
     def _parse(self, name: str, raw: bytes) -> Schema:
         try:
