@@ -2,66 +2,30 @@ import json
 import subprocess
 import sys
 import tracemalloc
+from contextlib import nullcontext
 
 import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from qortex.contracts import RuleFile, Seed
 from qortex.interop import InvalidDocument, load_document, load_seed, parse_document
+from qortex.interop.documents import get_contract
 from qortex.interop.documents.formats.yaml_reader import read_yaml
-from qortex.interop.documents.formats.yaml_scalars import TextOrNumber
-from qortex.interop.documents.formats.yaml_screen import read_quickly
 from qortex.interop.documents.formats.yaml_writer import write_yaml
-from tests.support import SEED_YAML, example, rule, seed
+from qortex.interop_schemas import EVENT_SCHEMA_VERSION, SEED_SCHEMA_VERSION
+from tests.interop.yaml_grammar import ODD
+from tests.support import CHECKOUT, SEED_YAML, example, rule, seed
 
+# fmt: off
 TRICKY = [
-    *(
-        "no",
-        "On",
-        "y",
-        "~",
-        "null",
-        "089",
-        "1e3",
-        "e3",
-        "0o17",
-        "1_000",
-        "1:30",
-        "2026-02-05",
-        "<<",
-        "=",
-    ),
-    *(
-        " a",
-        "a ",
-        "a:",
-        "a: b",
-        "a #b",
-        "- a",
-        "? a",
-        "*a",
-        "&a",
-        "!a",
-        "'",
-        '"',
-        "\\",
-        "\\ud83d",
-        "---",
-    ),
-    *(
-        "\x85",
-        "\u2028",
-        "\ufeff",
-        "\x7f",
-        "\0",
-        "\U0010fffd",
-        "\\U0010FFFD",
-        "a\nb\n",
-        "k" * 1100,
-        "",
-    ),
+    "no", "On", "y", "~", "null", "089", "1e3", "e3", "0o17", "1_000", "1:30", "2026-02-05", "<<", "=",
+    " a", "a ", "a:", "a: b", "a #b", "- a", "? a", "[?a, :b]", "*a", "&a", "!a", "'", '"', "\\", "\\ud83d",
+    "---", "\x85", "\u2028", "a\u2028  b", "\ufeff", "\x7f", "\0", "\U0010ffff", "\\U0010FFFE", "a\nb\n",
+    "C:\tools\new", "C:\\tools", "\bword\b", "a \n b", "k" * 1100, "",
 ]
+# fmt: on
 texts = st.text() | st.sampled_from(TRICKY)
 values = st.recursive(
     st.none()
@@ -71,64 +35,6 @@ values = st.recursive(
     | texts,
     lambda inner: st.lists(inner, max_size=4) | st.dictionaries(texts, inner, max_size=4),
     max_leaves=12,
-)
-FRAGMENTS = [
-    *(
-        "a",
-        "k: ",
-        "j:",
-        ": ",
-        "- ",
-        "? ",
-        "\n",
-        "\n  ",
-        "\r\n",
-        " ",
-        "\t",
-        "[",
-        "]",
-        "{",
-        "}",
-        ", ",
-    ),
-    *(
-        '"',
-        "'",
-        "\\",
-        " #",
-        "|",
-        ">-",
-        "&a ",
-        "*a",
-        "!",
-        "!!str ",
-        "<<",
-        "---",
-        "\u2028",
-        "\0",
-        "é",
-    ),
-    *(
-        "0",
-        "1",
-        "_",
-        ".",
-        "e",
-        "e999",
-        "x",
-        "o",
-        "b",
-        "+",
-        "-",
-        "inf",
-        "NaN",
-        "~",
-        "true",
-        "\\ud83d",
-    ),
-]
-near_yaml = st.lists(st.sampled_from(FRAGMENTS), max_size=8).map(
-    lambda parts: f"a few words: before it\nx: {''.join(parts)}\n"
 )
 
 
@@ -152,6 +58,14 @@ def test_write_then_read_is_the_identity_for_pyyaml_and_both_of_our_readers(valu
 
 
 @settings(max_examples=200)
+@given(texts)
+def test_what_we_write_has_no_typing_mistake(text):
+    data = {"persona": "p", "version": 1, "rules": [{"rule": "Log once", "context": text}]}
+    document = parse_document(write_yaml(data), "rules.yaml", proofread=True)
+    assert (document.data, list(document.warnings)) == (data, [])
+
+
+@settings(max_examples=200)
 @given(st.lists(texts))
 def test_any_text_that_pyyaml_writes_is_read_as_that_text(tags):
     data = seed(rule(tags=tags))
@@ -163,47 +77,9 @@ def test_any_text_that_pyyaml_writes_is_read_as_that_text(tags):
     )
 
 
-@settings(max_examples=3000)
-@given(near_yaml)
-def test_quick_reader_agrees_with_the_careful_one_or_declines(text):
-    def numbers(value):
-        if isinstance(value, dict):
-            return {key: numbers(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [*map(numbers, value)]
-        return value.number if isinstance(value, TextOrNumber) else value
-
-    quick = read_quickly(text.encode(), text)
-    try:
-        careful = numbers(read_yaml(text))
-    except InvalidDocument as error:
-        careful = error
-    if isinstance(careful, InvalidDocument):
-        # libyaml refuses a few corners of flow style that YAML 1.2 allows.
-        assert quick is None or careful.problems[0].message.startswith("not YAML")
-    else:
-        assert quick is None or repr(quick) == repr(careful)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "Mind the gap! Really",
-        "Use *args & **kwargs, a != b",
-        "x << 2",
-        "sha 3e5ab12f, 1.0e-05",
-        "rule:0:1e23456 and the mask 0x1F",
-        "a_1",
-    ],
-)
-def test_ordinary_prose_takes_the_quick_reader(text):
-    written = yaml.dump(seed(rule(text)))
-    assert read_quickly(written.encode(), written) == seed(rule(text))
-
-
 @settings(max_examples=1000)
 @given(
-    st.binary() | near_yaml.map(str.encode),
+    st.binary() | st.lists(st.sampled_from(ODD)).map("".join).map(str.encode),
     st.integers(0, 220),
     st.sampled_from(["a.yaml", "a.json"]),
 )
@@ -211,7 +87,7 @@ def test_arbitrary_bytes_give_a_document_or_invalid_document(noise, cut, name):
     whole = (SEED_YAML if name == "a.yaml" else json.dumps(seed())).encode()
     for raw in (noise, whole[:cut] + noise + whole[cut:]):
         try:
-            result = parse_document(raw, name)
+            result = parse_document(raw, name, proofread=cut % 2 == 0)
         except InvalidDocument as error:
             result = error
         assert result.problems if isinstance(result, InvalidDocument) else result.document
@@ -289,6 +165,26 @@ def test_every_problem_is_reported_once_with_its_place_and_remedy():
         (f"```yaml\n{SEED_YAML}```", "a.yaml", "a.yaml:1:1: not YAML: remove the Markdown fence"),
         ('{"a": NaN}', "a.json", "a.json:1:7: not JSON: NaN and Infinity"),
         ("// ours\n{}", "a.json", "a.json:1:1: not JSON: it cannot hold comments"),
+        (
+            '{"é": "\\ud83d"}',
+            "a.json",
+            r"a.json:1:8: not JSON: \ud83d gives half of a surrogate pair",
+        ),
+        ('["\\ud83d\\ude00\\ude00"]', "a.json", r"a.json:1:15: not JSON: \ude00 gives half"),
+        ('["\\ud83d\\u0041"]', "a.json", r"a.json:1:3: not JSON: \ud83d gives half"),
+        ('x: "\\ud83d"', "a.yaml", r"a.yaml:1:4: a \u escape gives half of a surrogate pair"),
+        ('{"a": "C:\\Users"}', "a.json", "a.json:1:11: not JSON: a backslash starts an escape"),
+        ("{'a': 1}", "a.json", "a.json:1:2: not JSON: keys and text need straight double quotes"),
+        ('{"a": [1,', "a.json", "a.json:1:10: not JSON: it ends too early"),
+        (f'{{"a": [{10**400}]}}', "a.json", "a.json:1:8: a[0]: too large for a 64-bit float"),
+        (f'{{"a": -{"9" * 5000}}}', "a.json", "a.json:1:7: a: too large for a 64-bit float"),
+        ('{"a": 1e999}', "a.json", "a.json:1:7: a: too large for a 64-bit float"),
+        (f"a: {'9' * 250}.0e+99", "a.yaml", "a.yaml:1:4: a: 9999"),
+        (
+            yaml.dump({"a": "one\u2028two"}, allow_unicode=True),
+            "a.yaml",
+            "a.yaml:1:8: the spaces after U+2028 are text in YAML 1.2",
+        ),
         ("", "a.yaml", "a.yaml: the file is empty"),
         (SEED_YAML + "x: \0 the rest\n", "a.yaml", "a.yaml:10:4: the control character U+0000"),
         (
@@ -336,6 +232,8 @@ HOSTILE = {
         "too-many-nodes",
     ),
     "text.yaml": (f"a: &a {'x' * 10**5}\nb: [{'*a, ' * 10**5}]", "too-large"),
+    "odd-anchor.yaml": (f"x: &a\ufeff {'x' * 10**5}\ny: [{'*a, ' * 5000}]", "syntax"),
+    "odd-anchor-text.yaml": (f"x: &a\ufeff{'x' * 10**5}\ny: [{'*a, ' * 5000}]", "syntax"),
     "chain.yaml": (
         "a0: &a0 []\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(99)),
         "too-deep",
@@ -395,6 +293,55 @@ def test_text_that_only_looks_hostile_is_fine(text):
 )
 def test_contract_is_worked_out_from_the_content(contract):
     assert parse_document(write_yaml(example(contract)), "x.yaml").contract.name == contract
+
+
+def test_generated_type_chooses_the_contract_and_narrows_the_result(tmp_path):
+    (tmp_path / "a.yaml").write_text(SEED_YAML)
+    (tmp_path / "use.py").write_text(
+        "from typing import Any, assert_type\n"
+        "from qortex.contracts import RuleFile, Seed\n"
+        "from qortex.interop import load_document, parse_document\n"
+        "assert_type(load_document('a', Seed).document, Seed)\n"
+        "assert_type(load_document('a', Seed, RuleFile).document, Seed | RuleFile)\n"
+        "assert_type(parse_document(b'', 'a', RuleFile, proofread=True).document, RuleFile)\n"
+        "assert_type(load_document('a', 'seed').document, Any)\n"
+    )
+    assert type(load_document(tmp_path / "a.yaml", RuleFile, Seed).document) is Seed
+    command = [sys.executable, "-m", "mypy", tmp_path / "use.py"]
+    done = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout
+
+
+def test_schema_versions_have_the_names_and_values_of_the_real_qortex():
+    assert (SEED_SCHEMA_VERSION, EVENT_SCHEMA_VERSION) == ("1.0", "1.0")
+
+
+def nested(depth):
+    return [nested(depth - 1)] if depth else 0
+
+
+@pytest.mark.parametrize(
+    ("value", "is_accepted"),
+    [
+        pytest.param(nested(63), True, id="deepest"),
+        pytest.param(nested(64), False, id="too deep"),
+        pytest.param(int(sys.float_info.max), True, id="largest"),
+        pytest.param(int(sys.float_info.max) + 1, False, id="too large"),
+        pytest.param(-(10**400), False, id="too small"),
+        pytest.param(5e-324, True, id="tiniest"),
+        pytest.param({"k" * 2000: {"<<": "?"}}, True, id="odd keys"),
+        pytest.param(
+            "".join(map(chr, range(0x10F000, 0x110000))) + " ?x \x85", True, id="private use"
+        ),
+    ],
+)
+@pytest.mark.parametrize("name", ["a.yaml", "a.json"])
+def test_publishing_and_reading_give_one_verdict(value, is_accepted, name):
+    data = seed() | {"x": value}
+    written = write_yaml(data) if name == "a.yaml" else json.dumps(data)
+    for verdict in (lambda: get_contract("seed").checked(data), lambda: parse(written, name)):
+        with nullcontext() if is_accepted else pytest.raises(InvalidDocument):
+            assert verdict() == data
 
 
 def test_contract_is_worked_out_from_the_name(tmp_path):

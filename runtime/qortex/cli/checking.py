@@ -2,7 +2,8 @@
 
 import io
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
 
 from msgspec import Struct
@@ -21,6 +22,8 @@ from qortex.interop.documents import (
 from qortex.interop.spool import is_artifact
 
 _LOG_EXTENSION = ".jsonl"
+_KEY = re.compile(rb"""(?<!\w)(\w++)["']? *+:""")
+_FEWEST_TELLING_KEYS = 3
 
 
 class Verdict(Struct):
@@ -29,6 +32,12 @@ class Verdict(Struct):
     source: str
     contract: str | None
     problems: list[Problem]
+    warnings: Sequence[Problem] = ()
+
+    def strictly(self) -> "Verdict":
+        """The verdict with each warning as an error."""
+        errors = [replace(warning, is_warning=False) for warning in self.warnings]
+        return Verdict(self.source, None, errors) if errors else self
 
 
 def files_under(folder: str) -> Iterator[str]:
@@ -42,6 +51,30 @@ def files_under(folder: str) -> Iterator[str]:
             is_artifact(entry.name) or _is_log(entry.name)
         ):
             yield entry.path
+
+
+def is_unrelated(path: str) -> bool:
+    """Whether neither its name nor its keys make a file a try at one of our documents.
+
+    The keys are found without parsing, so that a seed with a syntax error is still recognised.
+    """
+    if (named := contract_by_name(path)) and named.role != "file":
+        return False
+    try:
+        with open(path, "rb") as file:
+            raw = read_limited(file).replace(b"\0", b"")  # A seed in UTF-16 is a try too.
+    except OSError:
+        return False
+    keys = {key.decode().lower() for key in set(_KEY.findall(raw))}
+    return not any(_has_the_keys_of(contract, keys) for contract in all_contracts().values())
+
+
+def _has_the_keys_of(contract: Contract, keys: set[str]) -> bool:
+    """Whether there are as many as it requires. A key that its items require counts as well."""
+    required = contract.schema.get("required", [])
+    items = (contract.member(contract.member(contract.schema, name), 0) for name in required)
+    telling = {*required, *(name for item in items for name in item.get("required", ()))}
+    return len(keys & telling) >= max(len(required), _FEWEST_TELLING_KEYS)
 
 
 def check_file(path: str, contract: str | None = None) -> Verdict:
@@ -73,14 +106,14 @@ def _is_log(name: str) -> bool:
 
 def _check_document(raw: bytes, source: str, contract: str | None) -> Verdict:
     try:
-        document = parse_document(raw, source, *filter(None, [contract]))
+        document = parse_document(raw, source, *filter(None, [contract]), proofread=True)
     except InvalidDocument as error:
         return Verdict(source, None, error.problems)
-    return Verdict(source, document.contract.name, [])
+    return Verdict(source, document.contract.name, [], document.warnings)
 
 
 def _check_lines(file: BinaryIO, source: str, name: str | None) -> Verdict:
-    fixed = get_contract(name) if name else contract_by_name(os.path.basename(source))
+    fixed = get_contract(name) if name else contract_by_name(source)
     kept: dict[str, None] = {}
     problems: list[Problem] = []
     for number, line in enumerate(_lines(file), 1):

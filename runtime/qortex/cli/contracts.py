@@ -2,19 +2,21 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from qortex.cli.checking import Verdict, check_file, check_stream, files_under
+from qortex.cli.checking import Verdict, check_file, check_stream, files_under, is_unrelated
 from qortex.cli.framework import Command, json_option
-from qortex.cli.output import count, progress, say, say_json, warn
-from qortex.interop import InteropError
-from qortex.interop.documents import all_contracts, get_contract, write_yaml
+from qortex.cli.output import count, counted, progress, say, say_json, warn
+from qortex.interop import InteropError, Problem, UnknownContract, get_interop_config
+from qortex.interop.documents import Contract, all_contracts, get_contract, write_yaml
 from qortex.interop.system import printable
 
-_SCHEMA_SETS = {"all": list(all_contracts()), "both": ["seed", "event"]}
+_GITHUB_MESSAGE = {ord("%"): "%25", ord("\r"): "%0D", ord("\n"): "%0A"}
+_GITHUB_PROPERTY = _GITHUB_MESSAGE | {ord(":"): "%3A", ord(","): "%2C"}
 
 
 @click.command(
@@ -22,6 +24,7 @@ _SCHEMA_SETS = {"all": list(all_contracts()), "both": ["seed", "event"]}
     epilog="""
     qortex interop validate seed.yaml
     qortex interop validate seeds/ ~/.qortex/signals/projections.jsonl
+    qortex interop validate --strict --format github seeds/
     my-producer | qortex interop validate --type seed -
     """,
 )
@@ -30,34 +33,68 @@ _SCHEMA_SETS = {"all": list(all_contracts()), "both": ["seed", "event"]}
     "-t",
     "--type",
     "contract",
-    type=click.Choice(list(all_contracts())),
-    help="The contract to check against. By default each file's name or content tells.",
+    metavar="CONTRACT",
+    help="Check against this contract, such as seed, rule_file or event. "
+    "By default each file's name or content chooses one.",
+)
+@click.option("--strict", is_flag=True, help="Treat each warning as an error.")
+@click.option(
+    "--skip-unrelated",
+    is_flag=True,
+    help="Skip a file that neither its name nor its keys mark as a seed, rule file or emission.",
+)
+@click.option(
+    "-f",
+    "--format",
+    "form",
+    type=click.Choice(["text", "json", "github"]),
+    help="Print text (the default), JSON, or annotations for GitHub Actions.",
 )
 @json_option
-def validate(paths: tuple[str, ...], contract: str | None, as_json: bool) -> None:
-    """Check files, folders or stdin against the contracts."""
+def validate(
+    paths: tuple[str, ...],
+    contract: str | None,
+    strict: bool,
+    skip_unrelated: bool,
+    form: str | None,
+    as_json: bool,
+) -> None:
+    """Check files, folders or stdin against the contracts, and for typing mistakes."""
     if not paths and sys.stdin.isatty():
         raise click.UsageError("name a file or folder, or pipe a document in")
+    if as_json and form not in (None, "json"):
+        raise click.UsageError(f"choose either --json or --format {form}")
+    get_interop_config()  # It may add contracts.
+    if contract is not None:
+        _named_contract(contract, "--type")
     files = [file for path in paths or ("-",) for file in _expand(path)]
     verdicts = []
     with progress("validating", len(files)) as advance:
-        for file in files:
+        for file in counted(files, advance):
             if file == "-":
                 verdicts.append(check_stream(sys.stdin.buffer, "<stdin>", contract))
+            elif skip_unrelated and is_unrelated(file):
+                warn(printable(f"{file}: skipped, as it is no qortex document"))
             else:
                 verdicts.append(check_file(file, contract))
-            advance()
-    if as_json:
+    if strict:
+        verdicts = [verdict.strictly() for verdict in verdicts]
+    if as_json or form == "json":
         say_json([*map(_as_json, verdicts)])
     else:
         for verdict in verdicts:
-            problems = [problem.describe(verdict.source) for problem in verdict.problems]
-            valid = f"{printable(verdict.source)}: valid {verdict.contract or 'empty log'}"
-            say("\n".join(problems) or valid)
+            (_annotate if form == "github" else _describe)(verdict)
     if invalid := sum(bool(verdict.problems) for verdict in verdicts):
         if len(verdicts) > 1:
             warn(f"{invalid:,} of {count(len(verdicts), 'file')} invalid")
         sys.exit(1)
+
+
+def _named_contract(name: str, option: str) -> Contract:
+    try:
+        return get_contract(name)
+    except UnknownContract as error:
+        raise click.BadParameter(str(error), param_hint=option) from None
 
 
 def _expand(path: str) -> list[str]:
@@ -68,13 +105,40 @@ def _expand(path: str) -> list[str]:
     raise InteropError(printable(f"{path}: holds no .yaml, .yml, .json or .jsonl file"))
 
 
+def _describe(verdict: Verdict) -> None:
+    for problem in verdict.problems:
+        say(problem.describe(verdict.source))
+    for warning in verdict.warnings:
+        warn(warning.describe(verdict.source))
+    if not verdict.problems:
+        say(f"{printable(verdict.source)}: valid {verdict.contract or 'empty log'}")
+
+
+def _annotate(verdict: Verdict) -> None:
+    """Print each problem as a workflow command, which GitHub shows beside its line."""
+    for problem in (*verdict.problems, *verdict.warnings):
+        level = "warning" if problem.is_warning else "error"
+        place = {"file": verdict.source, "line": problem.line, "col": problem.column}
+        properties = ",".join(
+            f"{name}={str(value).translate(_GITHUB_PROPERTY)}"
+            for name, value in place.items()
+            if value
+        )
+        message = str(Problem(problem.code, problem.message, problem.location))
+        say(f"::{level} {properties}::{message.translate(_GITHUB_MESSAGE)}")
+
+
 def _as_json(verdict: Verdict) -> dict[str, Any]:
-    fields = ("code", "pointer", "message", "line", "column")
+    def plain(problems: Iterable[Problem]) -> list[dict[str, Any]]:
+        fields = ("code", "pointer", "message", "line", "column")
+        return [{name: getattr(each, name) for name in fields} for each in problems]
+
     return {
         "file": verdict.source,
         "valid": not verdict.problems,
         "contract": verdict.contract,
-        "problems": [{name: getattr(each, name) for name in fields} for each in verdict.problems],
+        "problems": plain(verdict.problems),
+        "warnings": plain(verdict.warnings),
     }
 
 
@@ -92,24 +156,33 @@ def _as_json(verdict: Verdict) -> dict[str, Any]:
     help="The folder to write the schemas to. By default they are printed.",
 )
 @click.option(
-    "-f", "--format", "form", type=click.Choice(["json", "yaml"]), default="json", show_default=True
+    "-f",
+    "--format",
+    "form",
+    type=click.Choice(["json", "yaml"]),
+    default="json",
+    show_default=True,
+    help="Write the schemas in this format.",
 )
 @click.option(
     "-w",
     "--which",
-    type=click.Choice([*all_contracts(), *_SCHEMA_SETS]),
-    help="One contract, all, or both seed and event. [default: all with --output, else seed]",
+    metavar="CONTRACT",
+    help="Export one contract, `all` of them, or `both` seed and event. "
+    "The default is all with --output, and otherwise seed.",
 )
 def schema(output: Path | None, form: str, which: str | None) -> None:
     """Export the contracts as self-contained JSON Schemas."""
+    get_interop_config()  # It may add contracts.
     which = which or ("all" if output else "seed")
-    contracts = [*map(get_contract, _SCHEMA_SETS.get(which, [which]))]
+    sets = {"all": list(all_contracts()), "both": ["seed", "event"]}
+    contracts = [_named_contract(name, "--which") for name in sets.get(which, [which])]
     if output:
         for contract in contracts:
             say(contract.export(output, form))
         return
     shown = {each.name: each.schema for each in contracts}
-    shown = shown if which in _SCHEMA_SETS else shown[which]
+    shown = shown if which in sets else contracts[0].schema
     if form == "json":
         say_json(shown)
     else:

@@ -2,13 +2,18 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, overload
 
-from qortex.interop.documents import load_document, write_yaml
+import msgspec
+
+from qortex.contracts import ConsumersConfig, Folders, Logs
+from qortex.interop.documents import add_contracts, load_document, parse_document, write_yaml
 from qortex.interop.errors import ConfigError, InvalidDocument
 from qortex.interop.system import StrPath, make_folder, replace_file
+
+T = TypeVar("T")
 
 ROOT_VARIABLE = "QORTEX_ROOT"
 CONFIG_FILE = "~/.claude/qortex-consumers.yaml"
@@ -81,56 +86,74 @@ class InteropConfig:
     seeds: SeedsConfig = field(default_factory=SeedsConfig)
     signals: SignalsConfig = field(default_factory=SignalsConfig)
     emissions: EmissionsConfig = field(default_factory=EmissionsConfig)
+    contracts: list[Path] = field(default_factory=list)
+    """Folders of generated contracts that are used beside the built-in ones."""
 
     def ensure_dirs(self) -> None:
         """Create the folders of the seed direction. Those for emissions are made on first use."""
         self.seeds.ensure_dirs()
         self.signals.ensure_dirs()
 
-    def to_dict(self, spell: Callable[[Path], str] = str) -> dict[str, dict[str, str]]:
-        return {
-            section: {key: spell(path) for key, path in paths.items()}
-            for section, paths in asdict(self).items()
-        }
+    def to_dict(self, spell: Callable[[Path], str] = str) -> dict[str, Any]:
+        """The settings as the config file holds them."""
+        settings: dict[str, Any] = msgspec.to_builtins(self, enc_hook=spell)
+        return {key: value for key, value in settings.items() if value}
 
 
 def get_interop_config(config_path: StrPath | None = None) -> InteropConfig:
     """The config in the file, or the defaults if there is no file. Raises `ConfigError`."""
     path = expand(config_path or CONFIG_FILE)
-    data = read_settings(path, "consumers_config")
+    settings = read_settings(path, ConsumersConfig)
 
-    def section(name: str) -> dict[str, Path]:
-        paths = (data.get(name) or {}).items()
-        return {key: expand(to if to.startswith("~") else path.parent / to) for key, to in paths}
+    def resolve(setting: str) -> Path:
+        return expand(setting if setting.startswith("~") else path.parent / setting)
+
+    def paths(section: Folders | Logs | msgspec.UnsetType | None) -> dict[str, Path]:
+        return {key: resolve(to) for key, to in msgspec.to_builtins(section or {}).items()}
 
     try:
-        return InteropConfig(
-            SeedsConfig(**section("seeds")),
-            SignalsConfig(**section("signals")),
-            EmissionsConfig(**section("emissions")),
+        config = InteropConfig(
+            seeds=SeedsConfig(**paths(settings.seeds)),
+            signals=SignalsConfig(**paths(settings.signals)),
+            emissions=EmissionsConfig(**paths(settings.emissions)),
+            contracts=[*map(resolve, settings.contracts or ())],
         )
+        for folder in config.contracts:
+            add_contracts(folder)
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None
+    return config
 
 
-def read_settings(path: Path, contract: str) -> dict[str, Any]:
-    """The mapping in a config file, which is empty if there is no such file."""
+@overload
+def read_settings(path: Path, contract: type[T]) -> T: ...
+@overload
+def read_settings(path: Path, contract: str) -> dict[str, Any]: ...
+def read_settings(path: Path, contract: Any) -> Any:
+    """A config file as its generated type, which is empty if there is no such file."""
     try:
-        return load_document(path, contract).data
+        document = load_document(path, contract, proofread=True)
     except (FileNotFoundError, NotADirectoryError):
-        return {}
+        return {} if isinstance(contract, str) else contract()
     except InvalidDocument as error:
         raise ConfigError(str(error)) from error
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from error
+    return document.data if isinstance(contract, str) else document.document
 
 
 def write_config(config: InteropConfig, config_path: StrPath | None = None) -> Path:
-    """Write `config` to the file in one step, and return the file's path."""
+    """Write `config` to the file in one step, and return the file's path. Raises `ConfigError`."""
     path, home = expand(config_path or CONFIG_FILE), expand("~")
 
-    def spell(folder: Path) -> str:
+    def spell(given: Path) -> str:
+        folder = expand(given)
         return str("~" / folder.relative_to(home) if folder.is_relative_to(home) else folder)
 
-    replace_file(path, write_yaml(config.to_dict(spell)), durable=True)
+    content = write_yaml(config.to_dict(spell))
+    try:
+        parse_document(content, str(path), ConsumersConfig, proofread=True)
+    except InvalidDocument as error:
+        raise ConfigError(f"the config could not be read back: {error}") from error
+    replace_file(path, content, durable=True)
     return path

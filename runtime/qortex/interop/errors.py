@@ -17,6 +17,7 @@ class Problem(Struct, frozen=True):
     location: Location = ()
     line: int | None = None
     column: int | None = None
+    is_warning: bool = False
 
     @property
     def pointer(self) -> str:
@@ -29,7 +30,8 @@ class Problem(Struct, frozen=True):
         position = ":".join(str(part) for part in (source, self.line, self.column) if part)
         steps = (f"[{step}]" if isinstance(step, int) else f".{step:.80}" for step in self.location)
         field = "".join(steps).removeprefix(".")
-        return printable(": ".join(part for part in (position, field, self.message) if part))
+        parts = (position, "warning" if self.is_warning else "", field, self.message)
+        return printable(": ".join(filter(None, parts)))
 
     def __str__(self) -> str:
         return self.describe()

@@ -1,6 +1,7 @@
 """The limits on input (PROTOCOL.md, section LIM)."""
 
 import gc
+import sys
 from typing import Any
 
 from qortex.interop.errors import Problem
@@ -9,6 +10,7 @@ MAX_DOCUMENT_BYTES = 16 * 2**20
 MAX_LINE_BYTES = 2**20
 MAX_DEPTH = 64
 MAX_NODES = 1_000_000
+MAX_NUMBER = sys.float_info.max
 MAX_PROBLEMS = 100
 
 TOO_LARGE = Problem("too-large", f"larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MiB")

@@ -8,7 +8,9 @@ from qortex.interop.system import StrPath
 
 __all__ = [
     "EVENT_SCHEMA",
+    "EVENT_SCHEMA_VERSION",
     "SEED_SCHEMA",
+    "SEED_SCHEMA_VERSION",
     "export_schemas",
     "get_event_schema",
     "get_seed_schema",
@@ -18,6 +20,9 @@ __all__ = [
 
 _SEED = get_contract("seed")
 _EVENT = get_contract("event")
+
+SEED_SCHEMA_VERSION = f"{_SEED.version}.0"
+EVENT_SCHEMA_VERSION = f"{_EVENT.version}.0"
 
 
 def get_seed_schema() -> dict[str, Any]:

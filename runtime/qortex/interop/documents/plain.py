@@ -1,8 +1,6 @@
 """Turns a caller's Python objects into plain JSON values, within the limits."""
 
-import math
 import os
-import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -40,7 +38,7 @@ def to_plain(value: Any, *, convert: bool) -> tuple[Any, list[Problem]]:
         elif value is None or kind is bool:
             return value
         elif kind is int or kind is float:
-            if abs(value) <= sys.float_info.max and not math.isnan(value):
+            if abs(value) <= limits.MAX_NUMBER:
                 return value
             refuse("not-finite", "not a finite number", location)
         elif kind is dict or isinstance(value, list | tuple | Mapping):

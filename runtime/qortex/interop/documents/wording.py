@@ -18,6 +18,15 @@ _TYPES = {
     "object": "a mapping",
     "null": "null",
 }
+_COMPARISONS = {
+    "minimum": "below the minimum of",
+    "maximum": "above the maximum of",
+    "exclusiveMinimum": "not above",
+    "exclusiveMaximum": "not below",
+    "multipleOf": "not a multiple of",
+}
+# What minLength, maxItems and their like count.
+_UNITS = {"Length": "character", "Items": "item", "Properties": "key"}
 
 
 def explain(error: ValidationError, node: dict[str, Any], location: Location) -> Iterator[Problem]:
@@ -59,40 +68,64 @@ def _message(code: str, node: dict[str, Any], value: Any) -> str | None:
         case "type":
             return _wrong_type([bound] if isinstance(bound, str) else bound, value)
         case "enum":
-            return f"{_show(value)} is not one of {', '.join(map(str, bound))}"
-        case "minimum":
-            return f"{_show(value)} is below the minimum of {bound}"
-        case "maximum":
-            return f"{_show(value)} is above the maximum of {bound}"
-        case "minLength" | "minItems" if not value:
+            choices = (each if isinstance(each, str) else _show(each) for each in bound)
+            return f"{_show(value)} is not one of {', '.join(choices)}"
+        case "const":
+            return f"expected {_show(bound)}, found {_show(value)}"
+        case "uniqueItems":
+            return "holds the same item twice"
+        case "minLength" | "minItems" | "minProperties" if not value and bound == 1:
             return "must not be empty"
-        case "pattern" | "not":
-            described = node.get("description", "").removesuffix(".")
+        case "pattern" | "not" if "description" in node:
+            described = node["description"].removesuffix(".")
             described = described[:1].lower() + described[1:]
             if bound == {}:
                 return f"not allowed here: {described}"
             return f"expected {described}, found {_show(value)}"
+        case "pattern":
+            return f"{_show(value)} does not match the pattern {shorten(bound, 100)}"
+    if code in _COMPARISONS:
+        return f"{_show(value)} is {_COMPARISONS[code]} {bound}"
+    if unit := _UNITS.get(code[3:]):
+        plural = "" if len(value) == 1 else "s"
+        return f"has {len(value):,} {unit}{plural}; the {code[:3]}imum is {bound:,}"
     return None
 
 
 def _wrong_type(types: list[str], value: Any) -> str:
-    hint = ""
     if value is None:
         found = "no value"
     elif isinstance(value, list | dict):
         found = _TYPES["array" if isinstance(value, list) else "object"]
-        if "string" in types and isinstance(value, dict):
-            hint = "; text that holds ': ' needs quotes"
     elif isinstance(value, str):
         found = f"the text {_show(value)}"
-        if "array" in types:
-            hint = "; write a list as [one, two]"
-        elif {"number", "integer"} & set(types):
-            hint = "; write a plain number, such as 1 or 0.5, without quotes"
     else:
         found = _show(value) if isinstance(value, bool) else f"the number {_show(value)}"
-        hint = "; put it in quotes" if "string" in types else ""
-    return f"expected {' or '.join(_TYPES[name] for name in types)}, found {found}{hint}"
+    message = f"expected {' or '.join(_TYPES[name] for name in types)}, found {found}"
+    return "; ".join(filter(None, [message, _remedy(types, value)]))
+
+
+def _remedy(types: list[str], value: Any) -> str | None:
+    if value is None:
+        return None
+    if "string" in types:
+        if isinstance(value, dict):
+            return "text that holds ': ' or starts with { needs quotes"
+        if isinstance(value, list):
+            return "text that starts with [ or - needs quotes"
+        return "put it in quotes"
+    if "array" in types:
+        if isinstance(value, dict):
+            return "start each item with a dash and a space"
+        return "write a list as [one, two]"
+    if isinstance(value, str):
+        if "number" in types:
+            return "write a plain number, such as 1 or 0.5, without quotes"
+        if "integer" in types:
+            return "write only its digits, without quotes"
+        if "object" in types and ":" in value:
+            return "a key needs a space after its colon"
+    return None
 
 
 def _show(value: Any) -> str:

@@ -1,7 +1,7 @@
 """Reads YAML as PROTOCOL.md defines it, from libyaml's events, keeping count of every limit."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from qortex.interop import limits
-from qortex.interop.documents.formats.syntax import position_at, yaml_problem
+from qortex.interop.documents.formats.syntax import needs_quotes, position_at, yaml_problem
 from qortex.interop.documents.formats.yaml_mask import Mask
 from qortex.interop.documents.formats.yaml_scalars import (
     CORE_TAG,
@@ -18,12 +18,25 @@ from qortex.interop.documents.formats.yaml_scalars import (
     tagged_value,
     unsupported_tag,
 )
-from qortex.interop.errors import InvalidDocument, Location, Problem, duplicate_key, refusal
+from qortex.interop.errors import (
+    InteropError,
+    InvalidDocument,
+    Location,
+    Problem,
+    duplicate_key,
+    refusal,
+)
 
 Position = tuple[int, int]
 
 _FAULTS_OF_A_VALUE = ("duplicate-key", "not-finite", "tag")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_INDENTED_SEPARATOR = re.compile("([\x85\u2028\u2029])  ")
+_ODD_ANCHOR = re.compile(r"(?:!\S*+\s(?:\s|#.*\n)*)?([&*])[\w-]++[^\s,\]}]", re.ASCII)
+_NO_LIBYAML = (
+    "this YAML needs libyaml, and the installed PyYAML was built without it; "
+    "get a build that has it with: pip install --force-reinstall --only-binary :all: pyyaml"
+)
 
 
 class _Value(NamedTuple):
@@ -50,41 +63,53 @@ class _Open(Struct):
 
 def read_yaml(text: str) -> Any:
     """The one document in `text`. It may hold shared values and `TextOrNumber`s."""
-    return _Reader(text).read()
+    reader = Reader(text)
+    for _ in reader.events():
+        pass
+    return reader.root
 
 
 def find_positions(text: str, locations: Collection[Location]) -> dict[Location, Position]:
     """The line and column of each location that is written out in `text`, as far as it reads."""
-    reader = _Reader(text, locations)
-    with suppress(InvalidDocument):
-        reader.read()
-    return reader.positions
+    reader = Reader(text)
+    positions: dict[Location, Position] = {}
+    with suppress(InteropError):
+        for event in reader.events():
+            starts_value = isinstance(event, yaml.NodeEvent) and not reader.wants_key()
+            if starts_value and (location := reader.location()) in locations:
+                positions[location] = _position(event.start_mark)
+            if len(positions) == len(locations):
+                break
+    return positions
 
 
-class _Reader:
-    def __init__(self, text: str, wanted: Collection[Location] = ()) -> None:
+class Reader:
+    def __init__(self, text: str) -> None:
         self.text = text
-        self.wanted = wanted
-        self.positions: dict[Location, Position] = {}
         self.stack: list[_Open] = []
         self.anchors: dict[str, _Value] = {}
         self.nodes = self.characters = self.documents = 0
         self.root: Any = None
 
-    def read(self) -> Any:
-        _refuse_controls(self.text)
+    def events(self) -> Iterator[Any]:
+        """Read the text. Each event is yielded first, while `location()` still tells its place."""
+        if not hasattr(yaml, "CSafeLoader"):
+            raise InteropError(_NO_LIBYAML)
+        _refuse_raw_characters(self.text)
         mask = Mask(self.text)
         next_event: Any = yaml.CSafeLoader(mask.text).get_event
         is_masked = bool(mask)
         event: Any = None
         try:
             while (event := next_event()) is not None:
-                if self.wanted and self._note_position(event):
-                    break
                 kind: type = type(event)
+                if is_masked and kind is yaml.ScalarEvent:
+                    event.value = mask.restore(event.value, event.style)
+                if getattr(event, "anchor", None):
+                    self._check_anchor(event)
+                yield event
                 if kind is yaml.ScalarEvent:
-                    text = mask.restore(event.value, event.style) if is_masked else event.value
-                    self._scalar(event, text)
+                    self._scalar(event, event.value)
                 elif kind is yaml.MappingStartEvent:
                     self._open(event, {}, "map")
                 elif kind is yaml.SequenceStartEvent:
@@ -100,21 +125,31 @@ class _Reader:
         except InvalidDocument as error:
             [problem] = error.problems
             line, column = _position(event.start_mark)
-            location = self._location() if problem.code in _FAULTS_OF_A_VALUE else ()
+            location = self.location() if problem.code in _FAULTS_OF_A_VALUE else ()
             placed = replace(problem, location=location, line=line, column=column)
             raise InvalidDocument([placed]) from None
-        return self.root
+
+    def location(self) -> Location:
+        steps = [len(each.data) if type(each.data) is list else each.key for each in self.stack]
+        return tuple([step for step in steps if step is not None])
+
+    def wants_key(self) -> bool:
+        return bool(self.stack) and self.stack[-1].key is None and type(self.stack[-1].data) is dict
+
+    def _check_anchor(self, event: Any) -> None:
+        # libyaml ends a name at a character such as `:`, which YAML 1.2 counts as part of it.
+        if found := _ODD_ANCHOR.match(self.text, event.start_mark.index):
+            raise refusal("syntax", f"not YAML: {needs_quotes(found[1])}")
 
     def _document(self) -> None:
         self.documents += 1
         if self.documents > 1:
-            raise refusal(
-                "multiple-documents", "a second document starts here; use a file for each"
-            )
+            message = "a second document starts here; remove this line, or use a file for each"
+            raise refusal("multiple-documents", message)
 
     def _scalar(self, event: Any, text: str) -> None:
         self._count(1, len(text))
-        is_plain, is_key = not event.style and event.tag is None, self._wants_key()
+        is_plain, is_key = not event.style and event.tag is None, self.wants_key()
         if event.tag is not None:
             data = tagged_value(text, event.tag)
         elif is_plain and (event.anchor or not is_key):
@@ -130,13 +165,12 @@ class _Reader:
 
     def _alias(self, anchor: str) -> None:
         if anchor not in self.anchors:
-            hint = "for text that starts with *, use quotes"
-            raise refusal("syntax", f"*{anchor:.40} names no finished anchor; {hint}")
+            raise refusal("syntax", f"*{anchor:.40} names no finished anchor; {needs_quotes('*')}")
         value = self.anchors[anchor]
         self._count(value.nodes, value.characters)
         if len(self.stack) + value.height > limits.MAX_DEPTH:
             raise InvalidDocument([limits.TOO_DEEP])
-        if self._wants_key() and isinstance(value.data, str):
+        if self.wants_key() and isinstance(value.data, str):
             self._key(value.data, merging=False)
         else:
             self._add(value.data, value.height)
@@ -160,9 +194,6 @@ class _Reader:
             self.anchors[done.anchor] = value
         self._add(done.data, done.height)
 
-    def _wants_key(self) -> bool:
-        return bool(self.stack) and self.stack[-1].key is None and type(self.stack[-1].data) is dict
-
     def _key(self, key: str, *, merging: bool) -> None:
         parent = self.stack[-1]
         parent.key, parent.merging = key, merging
@@ -179,7 +210,7 @@ class _Reader:
         if type(parent.data) is list:
             parent.data.append(data)
         elif parent.key is None:
-            raise refusal("syntax", "a key must be text; for text that holds { or [, use quotes")
+            raise refusal("syntax", "a key must be text; text that starts with { or [ needs quotes")
         elif parent.merging:
             parent.merged = data if type(data) is list else [data]
             if any(type(source) is not dict for source in parent.merged):
@@ -197,30 +228,28 @@ class _Reader:
             message = f"{limits.TOO_LARGE.message} with aliases expanded"
             raise refusal(limits.TOO_LARGE.code, message)
 
-    def _location(self) -> Location:
-        steps = [len(each.data) if type(each.data) is list else each.key for each in self.stack]
-        return tuple([step for step in steps if step is not None])
-
-    def _note_position(self, event: Any) -> bool:
-        """Note where a wanted value starts, and say whether that was the last one."""
-        starts_value = isinstance(event, yaml.NodeEvent) and not self._wants_key()
-        if starts_value and (location := self._location()) in self.wanted:
-            self.positions[location] = _position(event.start_mark)
-        return len(self.positions) == len(self.wanted)
-
 
 def _position(mark: Any) -> Position:
     return mark.line + 1, mark.column + 1
 
 
-def _refuse_controls(text: str) -> None:
+def _refuse_raw_characters(text: str) -> None:
     if found := _CONTROL.search(text):
         message = f"the control character U+{ord(found[0]):04X} is not allowed; remove or escape it"
-        raise InvalidDocument([Problem("syntax", message, (), *position_at(text, found.start()))])
+    elif not text.isascii() and (found := _INDENTED_SEPARATOR.search(text)):
+        escape = f"\\u{ord(found[1]):04x}"
+        message = (
+            f"the spaces after U+{ord(found[1]):04X} are text in YAML 1.2 and indentation in 1.1; "
+            f"write it as {escape} in double quotes"
+        )
+    else:
+        return
+    raise InvalidDocument([Problem("syntax", message, (), *position_at(text, found.start()))])
 
 
-def _syntax_problem(error: yaml.MarkedYAMLError, text: str) -> Problem:
+def _syntax_problem(error: Any, text: str) -> Problem:
     if "nesting depth" in str(error.problem):  # libyaml's look-ahead met a limit of its own.
         return limits.TOO_DEEP
-    mark: Any = error.problem_mark
-    return yaml_problem(" ".join(filter(None, (error.problem, error.context))), text, mark.index)
+    reason = " ".join(filter(None, (error.problem, error.context)))
+    began = error.context_mark or error.problem_mark
+    return yaml_problem(reason, text, error.problem_mark.index, began.index)

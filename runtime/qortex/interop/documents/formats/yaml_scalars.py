@@ -1,13 +1,12 @@
 """What a YAML scalar means under the 1.2 core schema."""
 
-import math
 import re
-import sys
 from typing import Any
 
 from msgspec import Struct
 
 from qortex.interop.errors import refusal
+from qortex.interop.limits import MAX_NUMBER
 
 CORE_TAG = "tag:yaml.org,2002:"
 
@@ -78,15 +77,17 @@ def tagged_value(text: str, tag: str) -> Any:
 
 def unsupported_tag(tag: str) -> Exception:
     short = tag.replace(CORE_TAG, "!!")
-    return refusal("tag", f"the tag {short:.80} is not allowed; remove it, or quote the text")
+    return refusal(
+        "tag", f"the tag {short:.80} is not allowed; text that starts with ! needs quotes"
+    )
 
 
 def _number(spelling: re.Match[str]) -> int | float | None:
     text, kind = spelling[0], spelling.lastgroup
-    if kind == "based":
-        whole = int(text, 0)
-        return whole if whole <= sys.float_info.max else None
-    if kind == "special" or math.isinf(number := float(text)):
+    if kind == "special":
         return None
-    # Leading zeros go first because int() refuses thousands of digits.
-    return int(re.sub("^([-+]?)0+(?=.)", r"\1", text)) if kind == "decimal" else number
+    number = int(text, 0) if kind == "based" else float(text)
+    if kind == "decimal" and abs(number) <= MAX_NUMBER:
+        # Leading zeros go first because int() refuses thousands of digits.
+        number = int(re.sub("^([-+]?)0+(?=.)", r"\1", text))
+    return number if abs(number) <= MAX_NUMBER else None

@@ -5,6 +5,8 @@ from typing import Any
 
 import msgspec
 
+from qortex.interop.documents.formats.escapes import without_doubt
+
 # Text that opens with a letter is no number, date or indicator to any reader.
 _RESERVED = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 _LOOKS_LIKE_EXPONENT = re.compile("[eE][-+]?[0-9]+")
@@ -62,4 +64,6 @@ def _text(text: str) -> str:
     ):
         return text
     quoted = msgspec.json.encode(text).decode()
+    if "\\" in quoted:
+        quoted = without_doubt(quoted)
     return _RAW_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", quoted)
