@@ -5,7 +5,7 @@ from functools import partial
 from threading import Event
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from qortex.contracts import Seed
+from qortex.contracts import Emission, Seed
 from qortex.interop.config import InteropConfig
 from qortex.interop.documents import Document
 from qortex.interop.emissions import EmissionSpool
@@ -94,7 +94,7 @@ def consume_seeds(
 
 @overload
 def consume_emissions(
-    handler: Callable[[Document[Any]], object],
+    handler: Callable[[Document[Emission]], object],
     config: InteropConfig | None = ...,
     *,
     types: None = ...,
@@ -215,7 +215,7 @@ async def consume_seeds_async(
 
 @overload
 async def consume_emissions_async(
-    handler: Callable[[Document[Any]], object],
+    handler: Callable[[Document[Emission]], object],
     config: InteropConfig | None = ...,
     *,
     types: None = ...,

@@ -2,7 +2,7 @@
 
 from qortex.interop.spool.claims import DEFAULT_LEASE, DEFAULT_SOURCE, Outcome
 from qortex.interop.spool.consuming import LONGEST_LEASE, Tally, consume, consume_groups
-from qortex.interop.spool.copies import fail_copy, publish_copies
+from qortex.interop.spool.copies import check_copy, fail_copy, publish_copies
 from qortex.interop.spool.folders import (
     LONGEST_LABEL,
     LONGEST_SIDECAR,
@@ -18,6 +18,7 @@ from qortex.interop.spool.names import (
     is_artifact,
     project_in_name,
     time_in_name,
+    with_suffix,
 )
 from qortex.interop.spool.parcels import Handler, Parcel, StopConsuming
 from qortex.interop.spool.publishing import publish, publish_all, publish_one
@@ -48,6 +49,7 @@ __all__ = [
     "StopConsuming",
     "Tally",
     "backlog",
+    "check_copy",
     "check_subscriber_name",
     "consume",
     "consume_groups",
@@ -69,4 +71,5 @@ __all__ = [
     "status_of",
     "time_in_name",
     "waiting_for",
+    "with_suffix",
 ]

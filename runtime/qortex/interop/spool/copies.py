@@ -22,12 +22,11 @@ def publish_copies(spool: Spool, copies: Iterable[tuple[str, int, bytes]]) -> li
     """Publish each name, version and content as it is, without validating the content.
 
     A copy that the spool holds already, in any folder, gives None. One whose name is taken by
-    other content gets a suffix. Raises `InvalidDocument`, before anything is published, for a
-    name, version or size that no artifact may have.
+    other content gets a suffix. If `check_copy` refuses any, none is published.
     """
     copies = list(copies)
     for copy in copies:
-        _check(*copy)
+        check_copy(*copy)
     drafts: list[Draft | None] = []
     planned: dict[int, dict[str, bytes]] = {}
     with spool_errors(f"publish to {spool.pending}"):
@@ -44,7 +43,7 @@ def publish_copies(spool: Spool, copies: Iterable[tuple[str, int, bytes]]) -> li
 
 def fail_copy(spool: Spool, name: str, version: int, raw: bytes, cause: str) -> Path | None:
     """As `publish_copies`, for a copy that goes straight to failed/ and is never pending."""
-    _check(name, version, raw)
+    check_copy(name, version, raw)
     spool = spool.for_version(version)
     with spool_errors(f"write to {spool.failed}"):
         spool.prepare(spool.staging, spool.claims)
@@ -57,7 +56,8 @@ def fail_copy(spool: Spool, name: str, version: int, raw: bytes, cause: str) -> 
     return None
 
 
-def _check(name: str, version: int, raw: bytes) -> None:
+def check_copy(name: str, version: int, raw: bytes) -> None:
+    """Raise `InvalidDocument` for a name, version or size that no artifact may have."""
     try:
         is_plain = len(os.fsencode(name)) <= 255 and "/" not in name and "\0" not in name
     except UnicodeError:
