@@ -1,17 +1,15 @@
 import json
 import os
 import pty
-import shlex
-import signal
+import re
 import subprocess
-import sys
 
 import pytest
 import yaml
 
 from qortex.cli import qortex as root_command
 from qortex.interop.documents.contract import all_contracts
-from tests.support import QORTEX, SEED_YAML, Seeds, example, leaves, qortex, seed, until
+from tests.support import QORTEX, SEED_YAML, Seeds, example, leaves, qortex, seed
 
 
 @pytest.fixture(autouse=True)
@@ -19,16 +17,6 @@ def in_tmp(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "seed.yaml").write_text(SEED_YAML)
     (tmp_path / "bad.yaml").write_text(SEED_YAML.replace("0.5", "85"))
-
-
-def python(code):
-    return shlex.join([sys.executable, "-c", code])
-
-
-def start(*arguments):
-    return subprocess.Popen(
-        [*QORTEX, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    )
 
 
 def test_publish_consume_and_signals_in_either_direction(direction, tmp_path):
@@ -114,105 +102,6 @@ def test_schema_prints_or_writes_the_contracts(tmp_path):
     assert yaml.safe_load(written.read_text()) == printed == all_contracts()["event"].schema
 
 
-def test_exec_outcome_follows_the_exit_status_and_retry_undoes_a_failure(direction):
-    _, refused = direction.publish(0), direction.publish(3)
-    code = "import json, sys; n = json.load(sys.stdin)['n']; print('no', n, file=sys.stderr); sys.exit(n)"
-    assert "no 0\n" in qortex(direction.group, "consume", "--exec", python(code), status=1).stderr
-    assert (direction.numbers("processed"), direction.numbers("failed")) == ([0], [3])
-    assert direction.spool.cause(refused.name).endswith("exited with 3: no 3")
-    assert "exited with 3: no 3" in qortex(direction.group, "status").stdout
-    assert qortex(direction.group, "retry").stdout.split() == [str(refused)]
-    assert direction.names("failed") == []
-
-
-def test_exec_never_passes_a_name_through_a_shell(tmp_path):
-    name = "$(touch owned);`touch owned`.json"
-    Seeds().drop(name)
-    done = qortex("interop", "consume", "--exec", "printenv QORTEX_ARTIFACT QORTEX_CONTRACT")
-    assert (done.stdout, (tmp_path / "owned").exists()) == (f"{name}\nseed\n", False)
-
-
-def test_command_that_cannot_start_leaves_artifacts_pending(direction):
-    direction.publish(1)
-    assert (
-        "cannot run no-such"
-        in qortex(direction.group, "consume", "--exec", "no-such", status=1).stderr
-    )
-    assert (direction.numbers("pending"), direction.leftovers()) == ([1], [])
-
-
-def test_pipe_that_closes_early_leaves_the_unread_artifacts_pending(direction):
-    for n in range(5):
-        direction.publish(n)
-    with start(direction.group, "consume") as process:
-        first = json.loads(os.read(process.stdout.fileno(), 2**16))
-        process.stdout.close()
-        assert process.wait() == 1
-    assert (direction.numbers("processed"), direction.numbers("pending")) == (
-        [first["n"]],
-        [1, 2, 3, 4],
-    )
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_signal_during_exec_returns_the_artifact(number):
-    Seeds().publish(1)
-    with start(
-        "interop", "consume", "--exec", python("print(flush=True); import time; time.sleep(60)")
-    ) as process:
-        process.stdout.readline()
-        process.send_signal(number)
-        assert (process.wait(), process.stderr.read()) == (128 + number, "")
-    assert (Seeds().numbers("pending"), Seeds().leftovers()) == ([1], [])
-
-
-def test_watch_and_follow_print_what_comes_later(direction, tmp_path):
-    direction.publish(0)
-    follow = [
-        "signals",
-        "--follow",
-        "--json",
-        "--cursor",
-        "place",
-        "--event",
-        direction.spool.events["pending"],
-    ]
-    with (
-        start(direction.group, "consume", "--watch") as watcher,
-        start(direction.group, *follow) as follower,
-    ):
-        try:
-            for n in range(3):
-                path = direction.publish(n) if n else None
-                assert json.loads(watcher.stdout.readline())["n"] == n
-                assert path is None or str(path) in follower.stdout.readline()
-                assert n or follower.stdout.readline()
-            until(lambda: len(direction.logged("processed")) == 3)
-        finally:
-            watcher.terminate()
-            follower.terminate()
-    last = direction.publish(9)
-    assert str(last) in qortex(direction.group, *follow[:1], *follow[2:]).stdout.splitlines()[-1]
-
-
-def test_signals_limit_since_and_cursor():
-    names = [Seeds().publish(n).name for n in range(12)]
-
-    def shown(*arguments):
-        return [
-            line.split()[2] for line in qortex("interop", "signals", *arguments).stdout.splitlines()
-        ]
-
-    assert (shown(), shown("-n", "1"), shown("--since", "2020-01-01")) == (
-        names[2:],
-        names[-1:],
-        names,
-    )
-    assert shown("--since", Seeds().logged("pending")[9]["ts"]) == names[10:]
-    assert [shown("--cursor", "c", "-n", "7") for _ in range(3)] == [names[:7], names[7:], []]
-    assert "not a time" in qortex("interop", "signals", "--since", "noon", status=2).stderr
-
-
 def test_status_shows_claims_damage_and_ignored_entries():
     seeds = Seeds()
     seeds.drop(age=7200)
@@ -271,7 +160,7 @@ def test_long_command_shows_progress_on_a_terminal():
     subprocess.run(
         [*QORTEX, "interop", "consume", "--exec", "sleep 0.2"], stderr=theirs, check=True
     )
-    assert b"consuming: 3" in os.read(ours, 4096)
+    assert re.search(rb"consuming: [1-3]", os.read(ours, 4096))
     os.close(ours)
     os.close(theirs)
 

@@ -1,17 +1,14 @@
 import json
-import shutil
-import threading
+import logging
 from datetime import UTC, datetime, timedelta, timezone
 
-import msgspec
 import pytest
 
-from qortex import interop
-from qortex.contracts import Event
 from qortex.interop import ProjectionEvent, append_signal, follow_signals, read_signals
-from qortex.interop.log import signal_log
-from qortex.interop.spool.status import status_of
-from tests.support import Seeds, fork, join, until
+from qortex.interop.log import Filter, read_last_events
+from qortex.interop.spool import status_of
+from tests.interop.logs import add, line, personas
+from tests.support import Seeds, qortex
 
 
 @pytest.fixture
@@ -19,50 +16,6 @@ def log(home):
     path = Seeds().spool.log
     path.parent.mkdir(parents=True)
     return path
-
-
-@pytest.fixture
-def poll(home):
-    return lambda: [int(e.persona) for e in follow_signals(cursor=home / "cursor", follow=False)]
-
-
-def line(n, ts="2026-03-01T09:00:00Z", **fields):
-    event = {"event": "seed_ingested", "persona": str(n), "ts": ts, "source": "t"} | fields
-    return json.dumps(event, ensure_ascii=False).encode() + b"\n"
-
-
-def add(log, *parts):
-    with log.open("ab") as file:
-        file.write(b"".join(part if isinstance(part, bytes) else line(part) for part in parts))
-
-
-def personas(events):
-    return [int(event.persona) for event in events]
-
-
-def test_event_has_the_fields_of_the_generated_type():
-    generated = {field.name for field in msgspec.structs.fields(Event)}
-    assert set(vars(ProjectionEvent())) == generated | {"extra"}
-
-
-def test_event_round_trips_with_extra_keys_at_the_top_level(log):
-    event = ProjectionEvent("seed_failed", "p", extra={"error": "why", "job": 3})
-    append_signal(event)
-    written = json.loads(log.read_text())
-    assert (written["error"], written["job"], event.ts) == ("why", 3, "")
-    assert datetime.fromisoformat(written["ts"]) > datetime.now(UTC) - timedelta(minutes=5)
-    event.ts = written["ts"]
-    assert read_signals() == [event]
-    assert read_signals()[0].error == "why"
-
-
-@pytest.mark.parametrize(
-    "fields", [{"event": "nope"}, {"ts": "noon"}, {"extra": {"x": "y" * 2**20}}]
-)
-def test_invalid_event_is_not_logged(log, fields):
-    with pytest.raises(interop.InvalidDocument):
-        append_signal(ProjectionEvent(**fields))
-    assert not log.exists()
 
 
 def test_append_after_torn_line_keeps_the_new_event(log):
@@ -98,7 +51,7 @@ def test_damaged_lines_are_skipped_and_counted(log):
         == [1, 2, 3]
     )
     assert status_of(Seeds().spool).damaged_lines == len(damage)
-    assert [e["persona"] for e in signal_log.read_last_events(log, 9, signal_log.Filter())] == [
+    assert [e["persona"] for e in read_last_events(log, 9, Filter())] == [
         "1",
         "2",
         "3",
@@ -133,87 +86,49 @@ def test_event_logged_twice_by_recovery_is_read_once(log):
 
 def test_last_events_are_found_across_blocks(log):
     add(log, *(line(n, event="seed_failed" if n % 5000 == 0 else "x") for n in range(20_000)))
-    last = signal_log.read_last_events(log, 3, signal_log.Filter(event_types=["seed_failed"]))
+    last = read_last_events(log, 3, Filter(event_types=["seed_failed"]))
     assert [event["persona"] for event in last] == ["5000", "10000", "15000"]
 
 
-def test_half_a_line_gives_no_event_and_then_one(log, poll):
-    add(log, line(1)[:20])
-    assert poll() == []
-    add(log, line(1)[20:])
-    assert (poll(), poll()) == ([1], [])
+DAMAGE = {
+    "CR between them": line(1).replace(b"\n", b"\r") * 3,
+    "UTF-16": line(1).replace(b"\n", b"\r\n").decode().encode("utf-16"),
+    "half of a character": line(1).replace(b'"t"', rb'"cut \ud83d"'),
+    "NUL bytes": bytes(4096) + line(1),
+    "not UTF-8": line(1, error="caf\xe9").decode().encode("latin-1"),
+    "cut short": line(1)[:30] + b"\n",
+    "1 MiB a line": line(1, error="x" * 2**20),
+    "64 levels": line(1, x=json.loads("[" * 70 + "]" * 70)),
+    'text in "event"': b'{"event": null}\n',
+}
+READERS = {
+    "all": read_signals,
+    "chosen": lambda: read_signals(event_types=["seed_ingested"]),
+    "last": lambda: read_last_events(Seeds().spool.log, 10, Filter()),
+    "follower": lambda: list(follow_signals(follow=False)),
+}
 
 
-def test_event_in_hand_at_a_break_comes_again(log, home, poll):
-    add(log, 1, 2, 3)
-    for event in follow_signals(cursor=home / "cursor", follow=False):
-        if event.persona == "2":
-            break
-    assert poll() == [2, 3]
+@pytest.mark.parametrize("read", READERS.values(), ids=READERS)
+@pytest.mark.parametrize("cause", DAMAGE)
+def test_reader_says_how_many_lines_it_skipped_and_why(log, caplog, cause, read):
+    add(log, 0, DAMAGE[cause])
+    assert len(read()) == 1
+    [(logger, level, message)] = caplog.record_tuples
+    assert (logger, level) == ("qortex.interop", logging.WARNING)
+    assert message.startswith(f"{log}: skipped 1 damaged line: ")
+    assert cause in message
 
 
-@pytest.mark.parametrize("later", [[3], [3, 4], [3, 4, 5]])
-def test_cursor_notices_truncation_whatever_the_new_length(log, poll, later):
-    add(log, 1, 2)
-    assert poll() == [1, 2]
-    log.write_bytes(b"")
-    add(log, *later)
-    assert poll() == later
+@pytest.mark.parametrize("read", READERS.values(), ids=READERS)
+def test_blank_lines_and_a_line_still_being_written_are_not_reported(log, caplog, read):
+    add(log, b"\xef\xbb\xbf\r\n", 0, b" \n", line(1)[:30])
+    assert (len(read()), caplog.messages) == (1, [])
 
 
-@pytest.mark.parametrize(
-    "name", ["projections.jsonl.1", "projections.jsonl-20260301", "projections.old.jsonl"]
-)
-@pytest.mark.parametrize("rotate", [shutil.move, shutil.copy])
-def test_cursor_finishes_the_rotated_file_first(log, poll, name, rotate):
-    add(log, 1)
-    assert poll() == [1]
-    add(log, 2)
-    rotate(log, log.with_name(name))
-    log.write_bytes(b"")
-    assert poll() == [2]
-    add(log, 3)
-    assert (poll(), poll()) == ([3], [])
-
-
-@pytest.mark.parametrize("seen", [[], [1]])
-def test_cursor_crosses_several_rotations_while_the_follower_is_down(log, poll, seen):
-    add(log, *seen)
-    assert poll() == seen
-    for n, number in ((2, 3), (3, 2), (4, 1)):
-        add(log, n)
-        log.rename(f"{log}.{number}")
-    add(log, 5)
-    assert poll() == [2, 3, 4, 5]
-
-
-def test_file_that_is_no_cursor_is_refused_and_kept(log, home, poll):
-    (home / "cursor").write_text("my notes")
-    with pytest.raises(interop.ConfigError, match="not a cursor file"):
-        poll()
-    assert (home / "cursor").read_text() == "my notes"
-
-
-def test_follower_sees_every_event_of_a_writer_that_rotates(log, home):
-    def write():
-        for n in range(500):
-            append_signal(ProjectionEvent(persona=str(n)))
-            if n % 100 == 50:
-                log.rename(f"{log}-2026030{n // 100}")
-
-    def read():
-        for event in follow_signals(cursor=home / "cursor", stop=stop):
-            seen.append(int(event.persona))
-
-    seen, stop = [], threading.Event()
-    assert list(follow_signals(cursor=home / "cursor", follow=False)) == []
-    writer = fork(write)
-    reader = threading.Thread(target=read)
-    reader.start()
-    try:
-        assert join(writer) == 0
-        until(lambda: len(seen) >= 500)
-    finally:
-        stop.set()
-        reader.join()
-    assert seen == list(range(500))
+@pytest.mark.parametrize("options", [[], ["--cursor", "c"]])
+def test_signals_command_reports_damage_on_stderr(log, options, tmp_path):
+    add(log, b"oops\n", 1, bytes(9) + line(2), b"{\n")
+    done = qortex("interop", "signals", "--json", *options, cwd=tmp_path)
+    assert json.loads(done.stdout)["persona"] == "1"
+    assert f"{log}: skipped 3 damaged lines: cut short, or not JSON (2); holds NUL" in done.stderr

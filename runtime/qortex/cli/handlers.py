@@ -52,11 +52,3 @@ def make_handler(
 
         with Program(split_command(command), timeout) as program:
             yield program
-
-
-def __getattr__(name: str) -> Any:
-    from qortex.cli.programs import Program
-
-    if name == "Program":
-        return Program
-    raise AttributeError(name)

@@ -12,7 +12,7 @@ import time
 from typing import Any
 
 from qortex.interop import Document
-from qortex.interop import LeavePending as StopConsuming
+from qortex.interop.spool import StopConsuming
 
 _LONGEST_NAP = 0.05
 

@@ -13,8 +13,7 @@ from qortex.cli import descendants
 from qortex.cli.output import warn
 from qortex.cli.pipes import has_lost_its_reader, json_line
 from qortex.interop import Document, InteropError, LeavePending
-from qortex.interop import LeavePending as StopConsuming
-from qortex.interop.spool import LONGEST_SIDECAR
+from qortex.interop.spool import LONGEST_SIDECAR, StopConsuming
 
 # "Try again later", and a shell's "cannot execute" and "not found". None is the artifact's fault.
 _LATER = (os.EX_TEMPFAIL, 126, 127)

@@ -11,7 +11,7 @@ import click
 from qortex.cli.framework import Command
 from qortex.cli.output import say, warn
 from qortex.cli.pipes import LineWriter, json_line
-from qortex.interop import EmissionSpool, SeedSpool
+from qortex.interop import EmissionSpool, InteropError, SeedSpool
 from qortex.interop.documents import get_contract, suggest
 from qortex.interop.log import (
     Filter,
@@ -27,7 +27,7 @@ from qortex.interop.system import Interrupts, as_utc, printable, shorten
 _DEFAULT_LIMIT = 10
 
 
-def iso_time(text: str) -> datetime:
+def _iso_time(text: str) -> datetime:
     try:
         return as_utc(datetime.fromisoformat(text))
     except (ValueError, OverflowError):
@@ -53,7 +53,7 @@ def _command(group: str, spool_type: type[SeedSpool | EmissionSpool]) -> click.C
     )
     @click.option(
         "--since",
-        type=iso_time,
+        type=_iso_time,
         metavar="TIME",
         help="Show only the events after this ISO time, which is UTC unless it has an offset.",
     )
@@ -66,6 +66,7 @@ def _command(group: str, spool_type: type[SeedSpool | EmissionSpool]) -> click.C
         type=click.Path(dir_okay=False, path_type=Path),
         help="Keep the place in this file, and show only what earlier runs with it have not.",
     )
+    @click.option("--subscriber", metavar="NAME", help="Show this subscriber's own log instead.")
     @click.option("--json", "as_json", is_flag=True, help="Print each event as a JSON line.")
     def signals(
         *,
@@ -74,16 +75,20 @@ def _command(group: str, spool_type: type[SeedSpool | EmissionSpool]) -> click.C
         types: tuple[str, ...],
         follow: bool,
         cursor: Path | None,
+        subscriber: str | None,
         as_json: bool,
     ) -> None:
-        show_signals(
-            spool_type(), since, types, limit=limit, follow=follow, cursor=cursor, as_json=as_json
-        )
+        spool: Spool = spool_type()
+        if subscriber is not None:
+            if subscriber not in spool.subscribers():
+                raise InteropError(f"no subscriber is called {subscriber!r}")
+            spool = spool.for_subscriber(subscriber)
+        _show(spool, since, types, limit=limit, follow=follow, cursor=cursor, as_json=as_json)
 
     return signals
 
 
-def show_signals(
+def _show(
     spool: Spool,
     since: datetime | None,
     types: tuple[str, ...],

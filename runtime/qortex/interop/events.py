@@ -1,64 +1,72 @@
-"""`ProjectionEvent`, the line of the seed log as a mutable object with a default for each field."""
+"""A line of either signal log, as a mutable object with a default for each field."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, make_dataclass
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import dataclass, field, fields
+from functools import cache
+from typing import Any, ClassVar, Self, get_type_hints
 
 import msgspec
 
-from qortex.contracts import Event
+from qortex.contracts import EmissionSignalFields, EventFields
 from qortex.interop.documents import get_contract
 
-_DEFAULTS: dict[str, Any] = {"event": "projection_complete", "source": "qortex"}
-# The documented consumer passes the error in `extra`, so its readers look for it there.
-_ALSO_IN_EXTRA = "error"
 
-
-def _fields() -> Iterator[tuple[str, Any, Any]]:
-    """The generated type's fields in the contract's order, each empty by default."""
-    contract = get_contract("event")
-    types = {each.encode_name: each.type for each in msgspec.structs.fields(Event)}
-    for name in contract.schema["properties"]:
-        kind = contract.member(contract.schema, name).get("type")
-        empty = "" if kind == "string" else 0 if kind == "integer" else None
-        yield name, types[name], _DEFAULTS.get(name, empty)
-
-
-_FIELDS = {name: (name, kind, default) for name, kind, default in _fields()}
-
-if TYPE_CHECKING:
-
-    class _EventFields:
-        def __getattr__(self, name: str) -> Any: ...
-
-else:
-    _EventFields = make_dataclass("_EventFields", _FIELDS.values())
-
-
-@dataclass
-class ProjectionEvent(_EventFields):
-    """An event with the fields of the `event` contract. The keys of `extra` sit beside them."""
-
-    extra: dict[str, Any] = field(default_factory=dict)
-
-    if TYPE_CHECKING:
-
-        def __init__(self, *fields: Any, **named: Any) -> None: ...
+class _Line:
+    _contract: ClassVar[str]
+    error: str
+    extra: dict[str, Any]
 
     def __post_init__(self) -> None:
-        if error := self.extra.get(_ALSO_IN_EXTRA) or getattr(self, _ALSO_IN_EXTRA):
-            setattr(self, _ALSO_IN_EXTRA, error)
-            self.extra = self.extra | {_ALSO_IN_EXTRA: error}
+        # The documented consumer passes the error in `extra`, so its readers look for it there.
+        error = self.extra.get("error") or self.error
+        if error and isinstance(error, str):
+            self.error, self.extra = error, self.extra | {"error": error}
 
     def to_dict(self) -> dict[str, Any]:
         """The line as a mapping, without the optional fields that are empty."""
-        required = get_contract("event").schema["required"]
-        values = ((name, getattr(self, name)) for name in _FIELDS)
+        required = get_contract(self._contract).schema["required"]
+        values = ((name, getattr(self, name)) for name in _field_types(type(self)))
         return {k: v for k, v in values if v not in ("", None) or k in required} | self.extra
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
-        if data.keys() <= _FIELDS.keys():
-            return cls(**data)
-        known = {key: value for key, value in data.items() if key in _FIELDS}
-        return cls(**known, extra={key: data[key] for key in data if key not in _FIELDS})
+        """Unknown keys go in `extra`, and so does a value that its field's type cannot hold."""
+        types = _field_types(cls)
+        if data.keys() <= types.keys():
+            try:
+                return msgspec.convert(data, cls)
+            except msgspec.ValidationError:
+                pass
+        known, extra = {}, {}
+        for key, value in data.items():
+            try:
+                known[key] = msgspec.convert(value, types[key], strict=False)
+            except (KeyError, msgspec.ValidationError):
+                extra[key] = value
+        return cls(**known | {"extra": extra})
+
+
+@cache
+def _field_types(cls: Any) -> dict[str, Any]:
+    types = get_type_hints(cls)
+    return {each.name: types[each.name] for each in fields(cls) if each.name != "extra"}
+
+
+@dataclass
+class ProjectionEvent(EventFields, _Line):
+    """An event of the seed log. The keys of `extra` sit beside its fields on the line."""
+
+    _contract: ClassVar[str] = "event"
+
+    event: str = "projection_complete"
+    source: str = "qortex"
+    extra: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class EmissionEvent(EmissionSignalFields, _Line):
+    """An event of the emission log. The keys of `extra` sit beside its fields on the line."""
+
+    _contract: ClassVar[str] = "emission_signal"
+
+    event: str = "emitted"
+    extra: dict[str, Any] = field(default_factory=dict)
