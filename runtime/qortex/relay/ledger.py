@@ -1,0 +1,98 @@
+"""What this machine has sent and received. The server forgets a repeat after two minutes."""
+
+import fcntl
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from qortex.interop import SpoolError
+from qortex.interop.spool import with_suffix
+from qortex.interop.system import PRIVATE_FILE
+from qortex.relay.stream import Copy, Position
+
+# Commits are not synced. What a power cut takes back is received again and found in the spool.
+_SET_UP = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+CREATE TABLE IF NOT EXISTS held (id TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS foreign_files (
+    digest TEXT, stem TEXT, PRIMARY KEY (digest, stem)
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS positions (
+    server TEXT PRIMARY KEY, sequence INTEGER NOT NULL, message_id TEXT NOT NULL
+);
+"""
+
+
+@contextmanager
+def open_ledger(folder: Path) -> Iterator["Ledger"]:
+    path = folder / "ledger.sqlite"
+    try:
+        with closing(sqlite3.connect(path, timeout=60)) as database:
+            # SQLite does not wait for its turn when two processes make a new file use WAL.
+            with locked(folder / "set-up.lock", wait=True):
+                path.chmod(PRIVATE_FILE)
+                database.executescript(_SET_UP)
+            yield Ledger(database)
+    except sqlite3.Error as error:
+        raise SpoolError(f"cannot use {path}: {error}") from error
+
+
+@contextmanager
+def locked(path: Path, *, wait: bool) -> Iterator[bool]:
+    """Hold a lock that ends with the process. False if another has it and `wait` is off."""
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT, PRIVATE_FILE), "wb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            is_ours = True
+        except BlockingIOError:
+            is_ours = False
+        yield is_ours
+
+
+class Ledger:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self.database = database
+
+    def holds(self, copy: Copy) -> bool:
+        """Whether this machine has sent or received the artifact."""
+        query = "SELECT 1 FROM held WHERE id = :id"
+        return self.database.execute(query, {"id": copy.id}).fetchone() is not None
+
+    def hold(self, copies: Sequence[Copy]) -> None:
+        with self.database:
+            self.database.executemany(
+                "INSERT OR IGNORE INTO held (id) VALUES (:id)", [{"id": copy.id} for copy in copies]
+            )
+
+    def is_foreign(self, copy: Copy) -> bool:
+        """Whether a file of the spool came from another machine, perhaps under a shorter name."""
+        query = "SELECT 1 FROM foreign_files WHERE digest = :digest AND instr(:name, stem) = 1"
+        values = {"digest": copy.digest, "name": copy.name}
+        return self.database.execute(query, values).fetchone() is not None
+
+    def mark_foreign(self, copies: Sequence[Copy]) -> None:
+        with self.database:
+            self.database.executemany(
+                "INSERT OR IGNORE INTO foreign_files (digest, stem) VALUES (:digest, :stem)",
+                [{"digest": copy.digest, "stem": _stem(copy.name)} for copy in copies],
+            )
+
+    def position(self, server: str) -> Position:
+        query = "SELECT sequence, message_id FROM positions WHERE server = :server"
+        return Position(*self.database.execute(query, {"server": server}).fetchone() or ())
+
+    def move_to(self, server: str, position: Position) -> None:
+        with self.database:
+            self.database.execute(
+                "REPLACE INTO positions (server, sequence, message_id) "
+                "VALUES (:server, :sequence, :message_id)",
+                {"server": server, **position._asdict()},
+            )
+
+
+def _stem(name: str) -> str:
+    """The start that the name keeps if the spool renames the file because the name is taken."""
+    return with_suffix(name, "").rpartition("-.")[0]

@@ -1,0 +1,214 @@
+"""How artifacts lie in a JetStream stream. docs/teams.md gives the format."""
+
+import asyncio
+import hashlib
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from threading import Event
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from nats.aio.msg import Msg
+from nats.js import JetStreamContext, api
+from nats.js.errors import NotFoundError
+
+from qortex.interop import MAX_DOCUMENT_BYTES
+from qortex.relay.connection import PATIENCE, Connection, Denied
+from qortex.relay.server import Server
+
+GRAPH_JOBS = ("send seeds", "receive emissions")
+
+_ID, _NAME, _VERSION, _PARTS = "Nats-Msg-Id", "Qortex-Name", "Qortex-Version", "Qortex-Parts"
+# Well under a server's default limit of 1 MiB a message. The object store would need members to
+# read the stream that they send to, and so each other's emissions.
+_PART_BYTES = 2**18
+_GROUP = 64
+_SLOWEST_BYTES_A_SECOND = 20_000
+_READER_KEPT_SECONDS = 120
+
+
+class Copy:
+    """An artifact on its way. The same version, name and bytes are the same artifact."""
+
+    def __init__(self, name: str, version: int, raw: bytes, fault: str | None = None) -> None:
+        self.name = name.encode(errors="replace").decode()
+        self.version = version
+        self.raw = raw
+        self.fault = fault
+        """What was wrong with the message that brought it."""
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.raw).hexdigest()[:32]
+
+    @cached_property
+    def id(self) -> str:
+        return hashlib.sha256(f"{self.version} {self.digest} {self.name}".encode()).hexdigest()[:32]
+
+
+class Position(NamedTuple):
+    """The last message that a receiver dealt with. Its id shows whether the stream is the same."""
+
+    sequence: int = 0
+    message_id: str = ""
+
+
+@contextmanager
+def open_stream(server: Server, verb: str, noun: str) -> Iterator["Stream"]:
+    job = f"{verb} {noun}s"
+    # Apart, so that a server can keep members from overhearing the emissions that the graph reads.
+    inbox = "_INBOX.graph" if job in GRAPH_JOBS else "_INBOX.member"
+    with Connection(server, job, inbox) as connection:
+        yield Stream(connection, f"{noun}s")
+
+
+class Stream:
+    def __init__(self, connection: Connection, kind: str) -> None:
+        self.connection = connection
+        self.name, self.subject = f"QORTEX_{kind.upper()}", f"qortex.{kind}"
+        self.js = connection.client.jetstream(timeout=PATIENCE)
+        if connection.client.max_payload < 2 * _PART_BYTES:
+            raise connection.error("the server's max_payload must be at least 512KB")
+        info = connection.run(self._info()) or self._create(kind)
+        self.first_sequence = info.state.first_seq
+
+    def put(self, copies: Sequence[Copy]) -> None:
+        """Send the copies in order, and return once the server has stored every one."""
+        self.connection.run(self._put(copies))
+
+    def read(
+        self, after: Position, *, wait: bool, stop: Event | None
+    ) -> Iterator[tuple[list[Copy], Position]]:
+        """Groups of the later copies, each with its end. A stream that is new is read whole."""
+        run = self.connection.run
+        reader = run(self._open_reader(after))
+        while wait or reader.has_more:
+            if group := run(self._next_group(reader), stop):
+                yield group
+
+    async def _info(self) -> api.StreamInfo | None:
+        with suppress(NotFoundError):
+            return await self.js.stream_info(self.name)
+        return None
+
+    def _create(self, kind: str) -> api.StreamInfo:
+        # A full stream must refuse what is new. By default it would drop what is old, read or not.
+        creation = self.js.add_stream(
+            name=self.name, subjects=[f"{self.subject}.*"], discard=api.DiscardPolicy.NEW
+        )
+        try:
+            return self.connection.run(creation)
+        except Denied:
+            [job] = [job for job in GRAPH_JOBS if job.endswith(kind)]
+            cause = f"there is no stream {self.name} yet; run `qortex relay {job}` as the graph"
+            raise self.connection.error(cause) from None
+
+    async def _put(self, copies: Sequence[Copy]) -> None:
+        timeout = PATIENCE + sum(len(copy.raw) for copy in copies) / _SLOWEST_BYTES_A_SECOND
+
+        async def store(token: str, body: bytes, headers: dict[str, str]) -> int:
+            subject = f"{self.subject}.{token}"
+            return (await self.js.publish(subject, body, timeout, headers=headers)).seq
+
+        messages = []
+        for copy in copies:
+            body = copy.raw
+            headers = {_ID: copy.id, _NAME: quote(copy.name), _VERSION: str(copy.version)}
+            if len(body) > _PART_BYTES:
+                parts = (
+                    store("part", body[start : start + _PART_BYTES], {_ID: f"{copy.id}-{start}"})
+                    for start in range(0, len(body), _PART_BYTES)
+                )
+                body, headers[_PARTS] = b"", " ".join(map(str, await asyncio.gather(*parts)))
+            messages.append((body, headers))
+        await asyncio.gather(*(store("artifact", body, headers) for body, headers in messages))
+
+    async def _open_reader(self, after: Position) -> "_Reader":
+        last = await self._get(after.sequence) if after.sequence else None
+        is_same = last is not None and (last.headers or {}).get(_ID, "") == after.message_id
+        # The place is ours to keep. If the server kept it, two machines made from one image would
+        # take artifacts from each other, and one restored from a backup would skip some.
+        info = await self.js.add_consumer(
+            self.name,
+            filter_subject=f"{self.subject}.artifact",
+            deliver_policy=api.DeliverPolicy.BY_START_SEQUENCE,
+            opt_start_seq=after.sequence + 1 if is_same else 1,
+            ack_policy=api.AckPolicy.NONE,
+            inactive_threshold=_READER_KEPT_SECONDS,
+            mem_storage=True,
+        )
+        subscription = await self.js.pull_subscribe_bind(info.name, self.name)
+        return _Reader(self.connection, subscription, info.num_pending or 0)
+
+    async def _next_group(self, reader: "_Reader") -> tuple[list[Copy], Position] | None:
+        await reader.fill()
+        copies, size, end = [], 0, None
+        while reader.messages and size < MAX_DOCUMENT_BYTES:
+            message = reader.messages.popleft()
+            headers = message.headers or {}
+            copies.append(await self._assemble(headers, message.data))
+            size += len(copies[-1].raw)
+            end = Position(message.metadata.sequence.stream, headers.get(_ID, ""))
+        return (copies, end) if end else None
+
+    async def _assemble(self, headers: Mapping[str, str], body: bytes) -> Copy:
+        name = unquote(headers.get(_NAME, ""))
+        try:
+            version = int(headers.get(_VERSION, ""))
+            parts = [*map(int, headers.get(_PARTS, "").split())]
+        except ValueError:
+            return Copy(name, 1, body, "the message does not have the headers of a relay")
+        if len(parts) > MAX_DOCUMENT_BYTES // _PART_BYTES:
+            return Copy(name, version, body, "the message has more parts than any artifact")
+        chunks = [body]
+        for sequence in parts:
+            if not (0 < sequence < 2**63 and (part := await self._get(sequence))):
+                return Copy(name, version, body, "a part of it is no longer on the server")
+            chunks.append((part.data or b"")[:_PART_BYTES])
+        copy = Copy(name, version, b"".join(chunks))
+        if copy.id != headers.get(_ID):
+            copy.fault = "its bytes are not those that were sent"
+        return copy
+
+    async def _get(self, sequence: int) -> api.RawStreamMsg | None:
+        with suppress(NotFoundError):
+            return await self.js.get_msg(self.name, sequence)
+        return None
+
+
+class _Reader:
+    """Fetches messages in order, and notices if one goes astray."""
+
+    def __init__(
+        self, connection: Connection, subscription: JetStreamContext.PullSubscription, waiting: int
+    ) -> None:
+        self.connection = connection
+        self.subscription = subscription
+        self.messages = deque[Msg]()
+        self._waiting = waiting
+        self._fetched = 0
+
+    @property
+    def has_more(self) -> bool:
+        return bool(self.messages or self._waiting)
+
+    async def fill(self) -> None:
+        if self.messages:
+            return
+        try:
+            # A fetch waits until it is full, so it asks for no more than is known to be there.
+            count = max(1, min(self._waiting, _GROUP))
+            self.messages.extend(await self.subscription.fetch(count, PATIENCE))
+        except TimeoutError:
+            # Silence may also mean that the server has gone, or has forgotten this reader.
+            info = await self.subscription.consumer_info()
+            if info.delivered and info.delivered.consumer_seq != self._fetched:
+                raise self.connection.error("a message went astray") from None
+            self._waiting = info.num_pending or 0
+        for message in self.messages:
+            self._fetched += 1
+            if message.metadata.sequence.consumer != self._fetched:
+                raise self.connection.error("a message went astray")
+            self._waiting = message.metadata.num_pending
