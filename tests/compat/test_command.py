@@ -34,7 +34,7 @@ def test_breaking_change_against_a_commit_shows_a_seed_that_was_valid(contracts)
 
 def test_renamed_definition_breaks_the_code_that_uses_its_type(contracts):
     for file in contracts.glob("*.json"):
-        file.write_text(re.sub(r'(?<=["/])Provenance"', 'Origin"', file.read_text()))
+        file.write_text(re.sub(r'(?<=["/])Provenance(?=["/])', "Origin", file.read_text()))
     lines = qortex(
         "interop", "compat", contracts, "--against", "HEAD", status=1
     ).stdout.splitlines()

@@ -4,7 +4,7 @@ import click
 
 from qortex.cli.framework import Group
 
-_SPOOL_VERBS = ("status", "pending", "publish", "consume", "retry")
+_SPOOL_VERBS = ("status", "pending", "publish", "consume", "retry", "subscribers", "prune")
 
 
 @click.group(

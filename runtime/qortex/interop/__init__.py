@@ -19,8 +19,14 @@ if TYPE_CHECKING:
         read_settings,
         write_config,
     )
+    from qortex.interop.consumers import (
+        consume_emissions,
+        consume_emissions_async,
+        consume_seeds,
+        consume_seeds_async,
+    )
     from qortex.interop.documents import Document, load_document, parse_document
-    from qortex.interop.emissions import EmissionSpool, consume_emissions, emit_artifact
+    from qortex.interop.emissions import EmissionSpool, emit_artifact, publish_emissions
     from qortex.interop.errors import (
         ConfigError,
         InteropError,
@@ -35,16 +41,16 @@ if TYPE_CHECKING:
     from qortex.interop.release import VERSION
     from qortex.interop.seeds import (
         SeedSpool,
-        consume_seeds,
         domain_of,
         list_failed_seeds,
         list_pending_seeds,
         list_processed_seeds,
         load_seed,
+        publish_seeds,
         write_seed_to_pending,
     )
     from qortex.interop.signals import append_signal, follow_signals, read_signals
-    from qortex.interop.spool import Outcome, Tally, generate_seed_filename
+    from qortex.interop.spool import Outcome, StopConsuming, Tally, generate_seed_filename
     from qortex.interop.system import sanitize_rule_text
 
 __all__ = [
@@ -68,11 +74,14 @@ __all__ = [
     "SeedsConfig",
     "SignalsConfig",
     "SpoolError",
+    "StopConsuming",
     "Tally",
     "UnknownContract",
     "append_signal",
     "consume_emissions",
+    "consume_emissions_async",
     "consume_seeds",
+    "consume_seeds_async",
     "domain_of",
     "emit_artifact",
     "expand",
@@ -85,6 +94,8 @@ __all__ = [
     "load_document",
     "load_seed",
     "parse_document",
+    "publish_emissions",
+    "publish_seeds",
     "read_settings",
     "read_signals",
     "sanitize_rule_text",
@@ -104,12 +115,16 @@ _MODULE_OF = {
     "get_interop_config": "config",
     "read_settings": "config",
     "write_config": "config",
+    "consume_emissions": "consumers",
+    "consume_emissions_async": "consumers",
+    "consume_seeds": "consumers",
+    "consume_seeds_async": "consumers",
     "Document": "documents",
     "load_document": "documents",
     "parse_document": "documents",
     "EmissionSpool": "emissions",
-    "consume_emissions": "emissions",
     "emit_artifact": "emissions",
+    "publish_emissions": "emissions",
     "ConfigError": "errors",
     "InteropError": "errors",
     "InvalidDocument": "errors",
@@ -122,17 +137,18 @@ _MODULE_OF = {
     "TOO_LARGE": "limits",
     "VERSION": "release",
     "SeedSpool": "seeds",
-    "consume_seeds": "seeds",
     "domain_of": "seeds",
     "list_failed_seeds": "seeds",
     "list_pending_seeds": "seeds",
     "list_processed_seeds": "seeds",
     "load_seed": "seeds",
+    "publish_seeds": "seeds",
     "write_seed_to_pending": "seeds",
     "append_signal": "signals",
     "follow_signals": "signals",
     "read_signals": "signals",
     "Outcome": "spool",
+    "StopConsuming": "spool",
     "Tally": "spool",
     "generate_seed_filename": "spool",
     "sanitize_rule_text": "system",
