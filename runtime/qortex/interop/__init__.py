@@ -36,7 +36,7 @@ if TYPE_CHECKING:
         SpoolError,
         UnknownContract,
     )
-    from qortex.interop.events import ProjectionEvent
+    from qortex.interop.events import EmissionEvent, ProjectionEvent
     from qortex.interop.limits import MAX_DOCUMENT_BYTES, TOO_LARGE
     from qortex.interop.release import VERSION
     from qortex.interop.seeds import (
@@ -49,7 +49,15 @@ if TYPE_CHECKING:
         publish_seeds,
         write_seed_to_pending,
     )
-    from qortex.interop.signals import append_signal, follow_signals, read_signals
+    from qortex.interop.signals import (
+        append_signal,
+        follow_emission_signals,
+        follow_emission_signals_async,
+        follow_signals,
+        follow_signals_async,
+        read_emission_signals,
+        read_signals,
+    )
     from qortex.interop.spool import Outcome, StopConsuming, Tally, generate_seed_filename
     from qortex.interop.system import sanitize_rule_text
 
@@ -61,6 +69,7 @@ __all__ = [
     "VERSION",
     "ConfigError",
     "Document",
+    "EmissionEvent",
     "EmissionSpool",
     "EmissionsConfig",
     "InteropConfig",
@@ -85,7 +94,10 @@ __all__ = [
     "domain_of",
     "emit_artifact",
     "expand",
+    "follow_emission_signals",
+    "follow_emission_signals_async",
     "follow_signals",
+    "follow_signals_async",
     "generate_seed_filename",
     "get_interop_config",
     "list_failed_seeds",
@@ -96,6 +108,7 @@ __all__ = [
     "parse_document",
     "publish_emissions",
     "publish_seeds",
+    "read_emission_signals",
     "read_settings",
     "read_signals",
     "sanitize_rule_text",
@@ -132,6 +145,7 @@ _MODULE_OF = {
     "Problem": "errors",
     "SpoolError": "errors",
     "UnknownContract": "errors",
+    "EmissionEvent": "events",
     "ProjectionEvent": "events",
     "MAX_DOCUMENT_BYTES": "limits",
     "TOO_LARGE": "limits",
@@ -145,7 +159,11 @@ _MODULE_OF = {
     "publish_seeds": "seeds",
     "write_seed_to_pending": "seeds",
     "append_signal": "signals",
+    "follow_emission_signals": "signals",
+    "follow_emission_signals_async": "signals",
     "follow_signals": "signals",
+    "follow_signals_async": "signals",
+    "read_emission_signals": "signals",
     "read_signals": "signals",
     "Outcome": "spool",
     "StopConsuming": "spool",
