@@ -5,8 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from qortex import interop
-from qortex.interop import ProjectionEvent, append_signal, read_signals
-from qortex.interop.events import EmissionEvent
+from qortex.interop import EmissionEvent, ProjectionEvent, append_signal, read_signals
 from tests.support import CHECKOUT, Seeds
 
 

@@ -6,11 +6,13 @@ from contextlib import aclosing
 import pytest
 
 from qortex import interop
-from qortex.interop import ProjectionEvent, append_signal, follow_signals
-from qortex.interop.events import EmissionEvent
-from qortex.interop.signals import (
+from qortex.interop import (
+    EmissionEvent,
+    ProjectionEvent,
+    append_signal,
     follow_emission_signals,
     follow_emission_signals_async,
+    follow_signals,
     follow_signals_async,
     read_emission_signals,
 )

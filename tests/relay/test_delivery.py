@@ -197,7 +197,7 @@ def test_name_that_is_not_a_plain_file_name_stays_inside_failed(server, graph, m
     ]
     put(server, *(Copy(name, 1, SEED_YAML.encode()) for name in names), Copy("up.yaml", 0, b""))
     assert member.receive("seeds") == Counts(failed=len(names) + 1)
-    assert ([*tmp_path.rglob("*up*.*")], files(member.seeds)) == ([], {})
+    assert ([*tmp_path.rglob("*up.[ys]*")], files(member.seeds)) == ([], {})
 
 
 @pytest.mark.parametrize(

@@ -24,13 +24,13 @@ class _Line:
     def to_dict(self) -> dict[str, Any]:
         """The line as a mapping, without the optional fields that are empty."""
         required = get_contract(self._contract).schema["required"]
-        values = ((name, getattr(self, name)) for name in _field_types(type(self)))
+        values = ((name, getattr(self, name)) for name in self._field_types())
         return {k: v for k, v in values if v not in ("", None) or k in required} | self.extra
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
         """Unknown keys go in `extra`, and so does a value that its field's type cannot hold."""
-        types = _field_types(cls)
+        types = cls._field_types()
         if data.keys() <= types.keys():
             try:
                 return msgspec.convert(data, cls)
@@ -44,11 +44,11 @@ class _Line:
                 extra[key] = value
         return cls(**known | {"extra": extra})
 
-
-@cache
-def _field_types(cls: Any) -> dict[str, Any]:
-    types = get_type_hints(cls)
-    return {each.name: types[each.name] for each in fields(cls) if each.name != "extra"}
+    @classmethod
+    @cache
+    def _field_types(cls: Any) -> dict[str, Any]:
+        types = get_type_hints(cls)
+        return {each.name: types[each.name] for each in fields(cls) if each.name != "extra"}
 
 
 @dataclass
