@@ -38,6 +38,12 @@ def test_strict_makes_a_warning_an_error():
     assert run(NEAR_MISS, "--strict") == (1, f"a.yaml:6:13: {NEAR_MISS_MESSAGE}\n", "")
 
 
+def test_document_on_one_line_of_stdin_is_proofread_too():
+    line = json.dumps(yaml.safe_load(NEAR_MISS))
+    result = CliRunner().invoke(qortex, ["interop", "validate", "--strict"], input=line)
+    assert result.stdout.endswith(f"{NEAR_MISS_MESSAGE}\n")
+
+
 def test_json_lists_warnings_apart():
     [report] = json.loads(run(NEAR_MISS, "--format", "json")[1])
     assert (report["valid"], report["problems"]) == (True, [])

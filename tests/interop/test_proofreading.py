@@ -4,11 +4,13 @@ import json
 
 import pytest
 import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from qortex.interop import InvalidDocument, parse_document
 from qortex.interop.documents.formats.yaml_quick import read_quickly
 from qortex.interop.documents.formats.yaml_slips import find_slips, may_hold_slips
-from tests.interop.yaml_grammar import Grammar
+from tests.interop.yaml_grammar import ODD, WORDS, Grammar
 from tests.support import SEED_YAML, rule, seed
 
 HEAD = "persona: team\nversion: 1\nrules:\n  - "
@@ -76,6 +78,7 @@ NOT_YAML = [
     ("rule: Log\n    context:io\n    tags: []", "5:5: not YAML: expected `key: value`"),
     ("rule: Log\n\t\n  - rule: Test", "5:1: not YAML: found a tab; remove it from this blank line"),
     ("rule: Log\n<<<<<<< HEAD\n  - rule: Test", "5:1: not YAML: found the marker of a merge conflict"),
+    ("rule: Log\n    rule: Test", "5:5: rules[0].rule: the key 'rule' appears twice; put a dash before it"),
     ("rule:Log", '4:5: rules[0]: expected a mapping, found the text "rule:Log"; a key needs a space'),
     ("rule:", "4:10: rules[0].rule: expected text, found no value"),
 ]
@@ -170,6 +173,15 @@ def test_text_that_pyyaml_wraps_and_escapes_passes_in_a_seed():
     data = seed(rule(text), rule("Wrap - " * 40 + "it"))
     document = proofread(yaml.dump(data))
     assert (document.data, list(document.warnings)) == (data, [])
+
+
+@settings(max_examples=150)
+@given(st.lists(st.sampled_from([*WORDS, *ODD, "key: ", " - "])), st.sampled_from([False, None]))
+def test_no_seed_that_pyyaml_writes_is_refused(parts, flow_style):
+    text = "Do " + " ".join(parts)
+    shared = [text]
+    data = seed(rule(text, tags=shared), rule("Again", tags=shared))
+    assert proofread(yaml.dump(data, width=20, default_flow_style=flow_style)).data == data
 
 
 def test_json_rule_file_is_proofread_too():

@@ -116,15 +116,22 @@ def _check_lines(file: BinaryIO, source: str, name: str | None) -> Verdict:
     fixed = get_contract(name) if name else contract_by_name(source)
     kept: dict[str, None] = {}
     problems: list[Problem] = []
+    warnings: list[Problem] = []
     for number, line in enumerate(_lines(file), 1):
         if len(problems) > limits.MAX_PROBLEMS:
             return Verdict(source, None, [*problems[: limits.MAX_PROBLEMS], limits.MORE])
         if line.strip():
             try:
-                kept[_check_line(line, fixed).name] = None
+                contract, doubts = _check_line(line, fixed)
             except InvalidDocument as error:
                 problems += [replace(problem, line=number) for problem in error.problems]
-    return Verdict(source, None if problems else ", ".join(kept) or None, problems)
+                continue
+            kept[contract.name] = None
+            if len(warnings) < limits.MAX_PROBLEMS:
+                warnings += [replace(warning, line=number) for warning in doubts]
+    if problems:
+        return Verdict(source, None, problems)
+    return Verdict(source, ", ".join(kept) or None, [], warnings)
 
 
 def _lines(file: BinaryIO) -> Iterator[bytes]:
@@ -140,12 +147,15 @@ def _read_line(line: bytes) -> Any:
     return parse_json(line, "")
 
 
-def _check_line(line: bytes, contract: Contract | None) -> Contract:
+def _check_line(line: bytes, contract: Contract | None) -> tuple[Contract, Sequence[Problem]]:
+    """The contract that the line conforms to, and its warnings."""
     from qortex.interop.log import from_buildlog
 
     data = _read_line(line)
     data = from_buildlog(data) if type(data) is dict else data
     contract = contract or contract_by_content(data, all_contracts().values())
+    if contract.role != "signal":
+        return contract, parse_document(line, ".json", contract.name, proofread=True).warnings
     if not contract.accepts(data):
         raise InvalidDocument(contract.explain(data, []))
-    return contract
+    return contract, ()

@@ -84,5 +84,5 @@ def refusal(code: str, message: str, location: Location = ()) -> InvalidDocument
     return InvalidDocument([Problem(code, message, location)])
 
 
-def duplicate_key(key: str, location: Location = ()) -> InvalidDocument:
-    return refusal("duplicate-key", f"the key {key!r:.80} appears twice; keep one", location)
+def duplicate_key(key: str, location: Location = (), remedy: str = "keep one") -> InvalidDocument:
+    return refusal("duplicate-key", f"the key {key!r:.80} appears twice; {remedy}", location)

@@ -88,7 +88,9 @@ def _content_slips(
             continue
         elif not item[0].isalnum() and _is_blank(item):
             if contract.member(node, step).get("minLength"):
-                yield Slip("certain", "has no text, only white space", (*location, step))
+                # An emission holds whatever an agent said, and nobody can go back and mend it.
+                doubt = "possible" if contract.role == "emission" else "certain"
+                yield Slip(doubt, "has no text, only white space", (*location, step))
         elif contract.family == "consumers_config" and (fault := _path_fault(item)):
             yield Slip("certain", fault, (*location, step))
 

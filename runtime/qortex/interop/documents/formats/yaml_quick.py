@@ -84,7 +84,7 @@ def _is_plain(raw: bytes) -> bool:
 
 def _matches_throughout(raw: bytes) -> bool:
     # With these two escapes out of the way, the next double quote closes the text.
-    raw = raw.replace(b"\\\\", b"%%").replace(b'\\"', b"%%") if b"\\" in raw else raw
+    raw = re.sub(rb'\\[\\"]', b"%%", raw)
     end = 0
     while end < len(raw) and (entries := _ENTRIES.match(raw, end)):
         end = entries.end()

@@ -198,6 +198,9 @@ class Reader:
         parent = self.stack[-1]
         parent.key, parent.merging = key, merging
         if parent.merged is not None if merging else key in parent.data:
+            is_item = len(self.stack) > 1 and type(self.stack[-2].data) is list
+            if is_item and key == next(iter(parent.data), None):
+                raise duplicate_key(key, remedy="put a dash before it to start the next item")
             raise duplicate_key(key)
 
     def _add(self, data: Any, height: int) -> None:

@@ -11,6 +11,10 @@ from qortex.interop.documents.formats.yaml_scalars import plain_value
 from qortex.interop.errors import InvalidDocument, Location
 from qortex.interop.system import shorten
 
+_COMMENT = re.compile(r"(?P<space>[ \t]*+(?:\r?\n(?P<indent> *+))?)#(?P<attached>\S|\r?\n)?")
+_COMMENT_AS_VALUE = re.compile(r": #\w")
+_KEY_LINE = re.compile(r"\n( *+)(?:- +)?[\w-]+: ")
+_ITEM_LINE = re.compile(r"\n +- ")
 # No phrase ends in one of these, so a comment after one is the rest of the text.
 _UNFINISHED = re.compile(
     r"\b(?:an?|the|and|or|of|with|without|by|than|use|using|put|add)\Z", re.IGNORECASE
@@ -42,48 +46,48 @@ def find_slips(text: str, *, by_hand: bool) -> Iterator[Slip]:
 
     reader = Reader(text)
     unused: dict[str, Slip] = {}
-    collections: list[Any] = []
+    in_flow: list[bool] = []
     key = None
     with suppress(InvalidDocument):
         for event in reader.events():
             if isinstance(event, yaml.AliasEvent):
                 unused.pop(str(event.anchor), None)
             elif isinstance(event, yaml.CollectionStartEvent):
-                collections.append(event)
+                in_flow.append(bool(event.flow_style))
             elif isinstance(event, yaml.CollectionEndEvent):
-                collections.pop()
-            elif isinstance(event, yaml.ScalarEvent) and collections:
+                in_flow.pop()
+            elif isinstance(event, yaml.ScalarEvent) and in_flow:
                 if reader.wants_key():
                     key = event
                     continue
-                for doubt, message in _scalar_slips(text, event, key, collections[-1], by_hand):
+                for doubt, message in _scalar_slips(text, event, key, in_flow[-1], by_hand):
                     yield Slip(doubt, message, reader.location())
                 if anchor := event.anchor:
                     if anchor in unused:
                         yield unused[anchor]
-                    message = f"&{anchor:.40} is read as an anchor, which nothing uses"
-                    unused[anchor] = Slip(
-                        "certain", f"{message}; {needs_quotes('&')}", reader.location()
-                    )
+                    cause = f"&{anchor:.40} is read as an anchor, which nothing uses"
+                    message = f"{cause}; {needs_quotes('&')}"
+                    unused[anchor] = Slip("certain", message, reader.location())
             key = None
         yield from unused.values()
 
 
 def _scalar_slips(
-    text: str, scalar: Any, key: Any, parent: Any, by_hand: bool
+    text: str, scalar: Any, key: Any, in_flow: bool, by_hand: bool
 ) -> Iterator[tuple[str, str]]:
     source = text[scalar.start_mark.index : scalar.end_mark.index]
-    column = (key or parent).start_mark.column
+    # The column of its key or dash. The further lines of a value stand to the right of that.
+    column = key.start_mark.column if key else scalar.start_mark.column - 2
     if scalar.tag == "!":
         yield "certain", f"the ! is read as a tag; {needs_quotes('!')}"
     if scalar.style == '"':
         yield from (slip for slip in _escape_slips(source) if by_hand or slip[0] != "possible")
-    if scalar.style in ('"', "'"):
-        if re.search(rf"\n {{0,{column}}}(?:- +)?[\w-]+: ", source):
-            yield "certain", "the quoted text runs on over the next key; close its quote"
+    if scalar.style in ('"', "'") and not in_flow:
+        if any(len(indent) <= column for indent in _KEY_LINE.findall(source)):
+            yield "likely", "the quoted text runs on over the next key; close its quote"
     elif not scalar.style:
         yield from _comment_slips(text, scalar, key, column)
-        if not key and not parent.flow_style and re.search(r"\n +- ", source):
+        if by_hand and not key and not in_flow and _ITEM_LINE.search(source):
             yield "likely", "the item below is read as more of this text; line up their dashes"
         if key and not source and ":" not in text[key.end_mark.index : scalar.end_mark.index]:
             cause = "this is read as a key without a value"
@@ -98,17 +102,20 @@ def _escape_slips(source: str) -> Iterator[tuple[str, str]]:
 
 
 def _comment_slips(text: str, scalar: Any, key: Any, column: int) -> Iterator[tuple[str, str]]:
-    if key and re.compile(r": #\w").match(text, key.end_mark.index):
+    if key and _COMMENT_AS_VALUE.match(text, key.end_mark.index):
         yield "certain", f"# starts a comment; {needs_quotes('#')}"
-    value, end = scalar.value, scalar.end_mark.index
-    # A line that stands to the right of the key would be more of the text, but for its #.
-    comment = re.compile(rf"([ \t]++|[ \t]*+\r?\n {{{column + 1},}}+)#(\S|\r?\n)?").match(text, end)
+    value, comment = scalar.value, _COMMENT.match(text, scalar.end_mark.index)
     if not (comment and isinstance(plain_value(value), str)):
         return
-    space, is_attached = comment[1], bool(comment[2])
+    space, is_attached = comment["space"], bool(comment["attached"])
+    if comment["indent"] is not None and len(comment["indent"]) <= column:
+        return
     if space == " " and (is_attached or _UNFINISHED.search(value[-10:])):
         doubt = "certain"
-    elif is_attached and "\n" in space:
+    elif "\n" in space:
+        # A `#word` below the text is its next line. A bare # there opens a block of comments.
+        if not (comment["attached"] or " ").isalnum():
+            return
         doubt = "likely"
     elif is_attached or (space == " " and (" " in value or value[0].isupper())):
         doubt = "possible"
