@@ -4,6 +4,7 @@ import pytest
 
 from qortex import buildlog, interop
 from qortex.contracts import Edge
+from tests.ends.support import command, served, write
 from tests.support import Emissions, fork, join, qortex, rule, seed
 
 EVERYTHING = {
@@ -120,12 +121,32 @@ def test_config_disables_mappers_and_an_unknown_name_is_reported(settings, caplo
     assert "no mapper is called 'rule_suport'; did you mean rule_support?" in caplog.text
 
 
-def test_malformed_config_is_reported_and_breaks_nothing(settings):
-    settings.write_text("disabled_mappers: [\n")
-    assert (
-        "emissions.yaml:2:1" in qortex("buildlog", "log-mistake", "a", "b", "--concept", "c").stderr
-    )
-    assert len(edges(*emitted())) == 1
+def test_malformed_config_holds_the_manifest_until_it_is_mended(settings, caplog):
+    settings.write_text("disabled_mappers: [resolution_rule\n")
+    registry = buildlog.EdgeMapperRegistry()
+    team = Edge(source_id="mistake:x", target_id="team", relation_type="belongs_to", confidence=1)
+    registry.register(lambda _: [team], "custom")
+    buildlog.log_mistake("a", "b", resolution_action="secret", registry=registry)
+    assert "emissions.yaml:" in caplog.text
+    assert len(buildlog.list_mistakes()) == 1
+    buildlog.learn_from_review([{"rule_learned": "Not held up"}])
+    assert [each["rules"][0]["rule"] for each in emitted()] == ["Not held up"]
+
+    settings.write_text("disabled_mappers: [resolution_rule]\n")
+    buildlog.start_session()
+    [manifest] = emitted()
+    assert manifest["rules"] == []
+    assert [edge[1] for edge in edges(manifest)] == ["implements", "belongs_to"]
+
+
+def test_emission_too_large_to_send_is_tried_once_and_delays_nothing(caplog):
+    buildlog.log_mistake("a", "\u00e9" * 3_000_000)
+    assert "can never be sent" in caplog.text
+    caplog.clear()
+    later = buildlog.log_mistake("a", "small")
+    assert [each["metadata"]["mistake_id"] for each in emitted()] == [later.id]
+    assert caplog.records == []
+    assert len(buildlog.list_mistakes()) == 2
 
 
 def test_custom_mapper_adds_edges_and_a_faulty_one_costs_only_its_own(caplog):
@@ -168,12 +189,30 @@ def test_learnings_are_emitted_when_new_and_when_reinforced():
     assert found == [[("Review twice", 0.7)], [("Review twice", 1.0), ("Ship small", 0.7)]]
 
 
-def test_learn_command_names_the_fault_in_its_input():
-    assert "<stdin>:1:2: not JSON" in qortex("buildlog", "learn", "-", stdin="[}", status=1).stderr
-    assert (
-        "$[0].rule_learned"
-        in qortex("buildlog", "learn", "-", stdin='[{"rule_learned": 1}]', status=1).stderr
-    )
+@pytest.mark.parametrize(
+    ("typed", "fault"),
+    [
+        ("[}", "<stdin>:1:2"),
+        ('[{"rule_learned": 1}]', "$[0].rule_learned"),
+        (r'[{"rule_learned": "Cut \ud83d"}]', "surrogate"),
+    ],
+)
+def test_learn_command_names_the_fault_in_its_input(typed, fault):
+    assert fault in qortex("buildlog", "learn", "-", stdin=typed, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "review",
+    [
+        [{"severity": None, "category": None, "rule_learned": "Caf\u00e9 first"}],
+        {"issues": [{"location": 3, "rule_learned": "Caf\u00e9 first"}]},
+        [{"rule_learned": "Caf\u00e9 first"}, {"rule_learned": "Cafe\u0301 first"}],
+    ],
+    ids=["nulls", "wrapped", "two Unicode forms"],
+)
+def test_review_as_agents_write_it_is_learned(review):
+    command("buildlog", "learn", write("review.json", review))
+    assert served() == ["Caf\u00e9 first"]
 
 
 def test_emission_that_could_not_be_written_is_sent_by_a_later_call(settings, caplog):

@@ -1,38 +1,99 @@
-"""Thompson sampling over rules, with one Beta arm for each rule and error class.
-
-An arm stores only what was observed, and apart from the rules, so it outlives their seed.
-"""
+"""Thompson sampling over rules, and what sessions and mistakes teach it."""
 
 import heapq
 import sqlite3
-from collections.abc import Iterable
 from random import Random
 
-from qortex.buildlog.skills import Skill
+import msgspec
 
-Arm = tuple[str, str]
-"""A rule's domain and id."""
+from qortex.buildlog.mappers import Mistake
+from qortex.buildlog.records import Candidate, Session
+from qortex.contracts import Evidence
+from qortex.ends import (
+    LESSON_PREFIX,
+    MISTAKE,
+    NAMED,
+    NO_EVIDENCE,
+    combined,
+    estimate,
+    first_score,
+    larger,
+    observe,
+    read_totals,
+    verdict,
+)
+
+REWARDS = {"accepted": 1.0, "revision": 0.5, "rejected": 0.0}
+GENERAL = "general"
+# Ten rules share each outcome, so drawing from the whole posterior explores far too much.
+_SPREAD = 0.25
 
 
-def select(db: sqlite3.Connection, error_class: str, k: int, rng: Random) -> dict[Arm, Skill]:
-    """The `k` rules with the highest draws. One that several personas hold is one arm."""
-    arms = db.execute(
-        """SELECT rules.rowid,
-            1 + 2 * max(confidence) + ifnull(successes, 0), 1 + ifnull(failures, 0)
-        FROM rules LEFT JOIN arms
-            ON (error_class, arms.domain, arms.id) = (?, rules.domain, rules.id)
-        GROUP BY rules.domain, rules.id""",
-        [error_class],
+class Arm(msgspec.Struct):
+    """A rule that may be served, and what is believed of it."""
+
+    candidate: Candidate
+    evidence: Evidence
+    score: float
+    deviation: float
+
+
+def best_first(
+    db: sqlite3.Connection, rules: list[Candidate], error_class: str | None
+) -> list[Arm]:
+    arms = _arms(db, rules, [each.confidence for each in rules], error_class)
+    return sorted(arms, key=lambda arm: -arm.score)
+
+
+def select(
+    db: sqlite3.Connection, rules: list[Candidate], error_class: str, k: int, rng: Random
+) -> list[Arm]:
+    """The `k` rules with the highest draws."""
+    # A lesson's confidence only counts how often it was learned. Starting from that, it would
+    # never be tried beside a few dozen curated rules.
+    confidences = [1 if each.id.startswith(LESSON_PREFIX) else each.confidence for each in rules]
+    arms = _arms(db, rules, confidences, error_class)
+    return heapq.nlargest(k, arms, key=lambda arm: rng.gauss(arm.score, _SPREAD * arm.deviation))
+
+
+def weigh_outcome(db: sqlite3.Connection, session: Session) -> None:
+    if session.reward is not None:
+        seen = verdict(session.reward)
+        observe(db, session.key, session.selected_rules, seen, session.error_class)
+
+
+def weigh_mistake(db: sqlite3.Connection, mistake: Mistake, session: Session | None) -> None:
+    episode, error_class = (
+        (session.key, session.error_class) if session else (mistake.id, mistake.error_class)
     )
-    draws = heapq.nlargest(k, ((rng.betavariate(alpha, beta), row) for row, alpha, beta in arms))
-    query = "SELECT domain, id, persona, body FROM rules WHERE rowid = ?"
-    rows = (db.execute(query, [row]).fetchone() for _, row in draws)
-    return {(domain, id): Skill.from_row(persona, body) for domain, id, persona, body in rows}
+    observe(db, episode, mistake.selected_rules, MISTAKE, error_class)
+    if mistake.corrected_by_rule:
+        observe(db, episode, [mistake.corrected_by_rule], NAMED, error_class)
 
 
-def reward(db: sqlite3.Connection, error_class: str, arms: Iterable[Arm], value: float) -> None:
-    db.executemany(
-        """INSERT INTO arms VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
-        SET successes = successes + excluded.successes, failures = failures + excluded.failures""",
-        ((error_class, *arm, value, 1 - value) for arm in arms),
-    )
+def _arms(
+    db: sqlite3.Connection,
+    rules: list[Candidate],
+    confidences: list[float],
+    error_class: str | None,
+) -> list[Arm]:
+    """An error class starts from what all the others have learned, and adds its own evidence."""
+    totals = read_totals(db)
+    evidence = [totals.get(each.id, NO_EVIDENCE) for each in rules]
+    # A seed tells of the whole team's sessions, which include those here up to the last ingestion.
+    evidence = [
+        larger(here, each.evidence) if each.evidence else here
+        for each, here in zip(rules, evidence, strict=True)
+    ]
+    scores = [*map(first_score, confidences)]
+    if error_class in (None, GENERAL):
+        estimates = estimate(scores, evidence)
+    else:
+        in_class = read_totals(db, error_class)
+        own = [in_class.get(each.id, NO_EVIDENCE) for each in rules]
+        others = [combined(whole, part, -1) for whole, part in zip(evidence, own, strict=True)]
+        estimates = estimate([score for score, _ in estimate(scores, others)], own)
+    return [
+        Arm(each, seen, *belief)
+        for each, seen, belief in zip(rules, evidence, estimates, strict=True)
+    ]

@@ -1,16 +1,26 @@
-"""`learn_from_review`."""
+"""Learning from reviews. A lesson serves at once in its own project, and is proposed to all."""
 
+import sqlite3
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
 
-from qortex.buildlog.outbox import SOURCE, enqueue, recording
-from qortex.buildlog.store import argument, current_project
-from qortex.contracts import LearnedRules, Provenance, ReviewIssue, Rule, SeedMetadata
-from qortex.ends import DEFAULT_CATEGORY, EXPERIENCE, digest
+from qortex.buildlog.outbox import enqueue, recording
+from qortex.buildlog.records import SOURCE, Shelf, lesson_as_rule, put_rules
+from qortex.buildlog.store import enter_project, open_buildlog
+from qortex.contracts import LearnedRules, ReviewIssue, Rule, SeedMetadata
+from qortex.ends import (
+    LESSON_PREFIX,
+    WholeRule,
+    argument,
+    digest,
+    fingerprint,
+    plain_wording,
+    to_json,
+)
 from qortex.interop import VERSION
-from qortex.interop.system import as_utc
+from qortex.interop.system import StrPath, as_utc
 
 # buildlog's own id prefixes, so that one learning has one id whichever program learns it.
 _PREFIXES = {
@@ -19,6 +29,16 @@ _PREFIXES = {
     "tool_usage": "tool",
     "domain_knowledge": "dk",
 }
+_DEFAULT_CATEGORY = "workflow"
+
+
+class Finding(msgspec.Struct):
+    """What a review found. Only one with a `rule_learned` teaches anything."""
+
+    severity: str | None = None
+    category: str | None = None
+    description: str | None = None
+    rule_learned: str | None = None
 
 
 class Review(msgspec.Struct):
@@ -30,32 +50,28 @@ class Review(msgspec.Struct):
 
 
 def learn_from_review(
-    issues: Sequence[Mapping[str, Any] | ReviewIssue], source: str | None = None
+    issues: Sequence[Mapping[str, Any] | ReviewIssue | Finding],
+    source: str | None = None,
+    *,
+    folder: StrPath | None = None,
 ) -> Review:
     """Store the `rule_learned` of each issue, and emit the new and the reinforced ones."""
     checked = argument(issues, list[ReviewIssue], "issues")
     source = None if source is None else argument(source, str, "source")
-    lessons = [(issue, text) for issue in checked if (text := (issue.rule_learned or "").strip())]
-    project, rules, new_ids = current_project(), {}, set()
-    with recording() as db:
-        for issue, text in lessons:
-            category = issue.category or DEFAULT_CATEGORY
-            rule_id = f"bl:{_PREFIXES.get(category, 'sk')}-{digest(text.lower())[:10]}"
-            [(first_text, first_category, count)] = db.execute(
-                """INSERT INTO learnings VALUES (?, ?, ?, ?, ?, ?, 1)
-                ON CONFLICT DO UPDATE SET reinforcement_count = reinforcement_count + 1
-                RETURNING rule, category, reinforcement_count""",
-                (project, rule_id, text, category, issue.severity or None, source),
-            )
-            confidence = min(1.0, count * 0.3 + 0.4)
-            origin = Provenance(
-                id=rule_id, domain=EXPERIENCE, derivation="explicit", confidence=confidence
-            )
-            rules[rule_id] = Rule(rule=first_text, category=first_category, provenance=origin)
-            if count == 1:
-                new_ids.add(rule_id)
-        if rules:
-            enqueue(db, "learned_rules", project, _emission([*rules.values()], project))
+    lessons = [issue for issue in checked if plain_wording(issue.rule_learned or "")]
+    rules, new_ids = {}, set()
+    with open_buildlog() as db:
+        project = enter_project(db, folder).id
+        with recording(db):
+            for issue in lessons:
+                learning = _count(db, project, issue, source)
+                rules[learning["id"]] = lesson_as_rule(learning)
+                if learning["reinforcement_count"] == 1:
+                    new_ids.add(learning["id"])
+            if learned := [*rules.values()]:
+                shelf = Shelf.of_lessons(project)
+                put_rules(db, shelf, (WholeRule(rule, to_json(rule)) for rule in learned))
+                enqueue(db, "learned_rules", project, _emission(learned, shelf.persona))
     return Review(
         new=[rule for rule_id, rule in rules.items() if rule_id in new_ids],
         reinforced=[rule for rule_id, rule in rules.items() if rule_id not in new_ids],
@@ -63,11 +79,47 @@ def learn_from_review(
     )
 
 
-def _emission(rules: list[Rule], project: str) -> LearnedRules:
+def _count(
+    db: sqlite3.Connection, project: str, issue: ReviewIssue, source: str | None
+) -> sqlite3.Row:
+    """Count a lesson once more. It keeps the words and the category that it first had."""
+    text = (issue.rule_learned or "").strip()
+    category = _word(issue.category) or _DEFAULT_CATEGORY
+    row = {
+        "project": project,
+        "fingerprint": fingerprint(text),
+        "id": f"{LESSON_PREFIX}{_PREFIXES.get(category, 'sk')}-{digest(text.lower())[:10]}",
+        "rule": text,
+        "category": category,
+        "severity": _word(issue.severity),
+        "source": source,
+    }
+    db.execute(
+        """INSERT INTO learnings
+            (project, fingerprint, id, rule, category, severity, source, reinforcement_count)
+        VALUES (:project, :fingerprint, :id, :rule, :category, :severity, :source, 1)
+        ON CONFLICT (project, fingerprint)
+        DO UPDATE SET reinforcement_count = reinforcement_count + 1""",
+        row,
+    )
+    learning: sqlite3.Row = db.execute(
+        """SELECT id, rule, category, reinforcement_count FROM learnings
+        WHERE project = :project AND fingerprint = :fingerprint""",
+        row,
+    ).fetchone()
+    return learning
+
+
+def _word(value: object) -> str | None:
+    """An agent may put anything where a word belongs."""
+    return str(value) if isinstance(value, str | int | float) else None
+
+
+def _emission(rules: list[Rule], persona: str) -> LearnedRules:
     metadata = SeedMetadata(
         source=SOURCE,
         source_version=VERSION,
         projected_at=as_utc(None).isoformat(),
         rule_count=len(rules),
     )
-    return LearnedRules(persona=f"{SOURCE}_{project}", version=1, rules=rules, metadata=metadata)
+    return LearnedRules(persona=persona, version=1, rules=rules, metadata=metadata)

@@ -6,12 +6,14 @@ import msgspec
 from msgspec import UNSET
 
 from qortex.buildlog.mappers import EdgeMapperRegistry, Mapper, Mistake
-from qortex.buildlog.outbox import SOURCE, logger
+from qortex.buildlog.records import SOURCE
+from qortex.buildlog.store import logger
 from qortex.contracts import (
     Concept,
     ConceptProperties,
     Edge,
     ManifestRule,
+    MapperSettings,
     MistakeManifest,
     MistakeMetadata,
 )
@@ -24,21 +26,48 @@ SETTINGS = "~/.buildlog/emissions.yaml"
 
 _LISTS = {Concept: "concepts", Edge: "edges", ManifestRule: "rules"}
 
+Parts = dict[str, dict[str, Any]]
+"""By the name of each mapper, the concepts, edges and rules that it adds."""
 
-def build_manifest(mistake: Mistake, registry: EdgeMapperRegistry) -> dict[str, Any]:
+
+def build_manifest(
+    mistake: Mistake, registry: EdgeMapperRegistry
+) -> tuple[dict[str, Any], Parts | None]:
+    """The manifest. If the settings are unreadable it is bare, with each mapper's part beside."""
     bare = _bare_manifest(mistake)
-    manifest: dict[str, Any] = msgspec.to_builtins(bare)
-    disabled = _disabled_mappers(registry)
-    for name, mapper in registry.mappers.items():
-        if name not in disabled:
-            try:
-                added = _run(mapper, mistake, bare)
-            except Exception as error:
-                logger.warning("the mapper %r was left out: %s", name, printable(str(error)))
-                continue
-            for key in _LISTS.values():
-                manifest[key] += added[key]
-    return manifest
+    try:
+        disabled = disabled_mappers()
+    except ConfigError:
+        return msgspec.to_builtins(bare), _parts(mistake, bare, registry.mappers)
+    for name in disabled:
+        if name not in registry.mappers:
+            hint = suggest(name, registry.mappers)
+            logger.warning("%s: no mapper is called %r; %s", expand(SETTINGS), name, hint)
+    enabled = {name: each for name, each in registry.mappers.items() if name not in disabled}
+    return assemble(msgspec.to_builtins(bare), _parts(mistake, bare, enabled)), None
+
+
+def assemble(bare: dict[str, Any], parts: Parts) -> dict[str, Any]:
+    return bare | {
+        key: bare[key] + [each for added in parts.values() for each in added[key]]
+        for key in _LISTS.values()
+    }
+
+
+def disabled_mappers() -> list[str]:
+    """Raises `ConfigError`."""
+    return read_settings(expand(SETTINGS), MapperSettings).disabled_mappers or []
+
+
+def _parts(mistake: Mistake, bare: MistakeManifest, mappers: dict[str, Mapper]) -> Parts:
+    parts = {}
+    for name, mapper in mappers.items():
+        try:
+            added = _run(mapper, mistake, bare)
+            parts[name] = {key: added[key] for key in _LISTS.values()}
+        except Exception as error:
+            logger.warning("the mapper %r was left out: %s", name, printable(str(error)))
+    return parts
 
 
 def _run(mapper: Mapper, mistake: Mistake, bare: MistakeManifest) -> dict[str, Any]:
@@ -61,6 +90,7 @@ def _bare_manifest(mistake: Mistake) -> MistakeManifest:
         timestamp=mistake.timestamp,
         was_repeat=mistake.was_repeat,
         session_id=mistake.session_id or UNSET,
+        session_key=mistake.session_key or UNSET,
         severity=mistake.severity or UNSET,
         context=mistake.context or UNSET,
     )
@@ -80,18 +110,3 @@ def _bare_manifest(mistake: Mistake) -> MistakeManifest:
             mistake_id=mistake.id,
         ),
     )
-
-
-def _disabled_mappers(registry: EdgeMapperRegistry) -> list[str]:
-    path = expand(SETTINGS)
-    try:
-        names: list[str] = read_settings(path, "emissions_config").get("disabled_mappers") or []
-    except ConfigError as error:
-        logger.warning("%s\nevery mapper runs until that is mended", error)
-        return []
-    for name in names:
-        if name not in registry.mappers:
-            logger.warning(
-                "%s: no mapper is called %r; %s", path, name, suggest(name, registry.mappers)
-            )
-    return names

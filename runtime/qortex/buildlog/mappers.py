@@ -34,6 +34,7 @@ class Mistake(msgspec.Struct, frozen=True, kw_only=True):
     error_class: str
     description: str
     session_id: str | None = None
+    session_key: str | None = None
     selected_rules: tuple[str, ...] = ()
     was_repeat: bool = False
     corrected_by_rule: str | None = None
@@ -42,6 +43,8 @@ class Mistake(msgspec.Struct, frozen=True, kw_only=True):
     resolution_action: str | None = None
     context: str | None = None
     severity: Severity | None = None
+    warnings: tuple[str, ...] = ()
+    """What the caller may have got wrong, such as the id of a rule."""
 
     @property
     def node(self) -> str:

@@ -1,6 +1,5 @@
 """Emissions wait here, in the transaction that caused them, until they are safely in pending/."""
 
-import logging
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,46 +7,79 @@ from typing import Any
 
 import msgspec
 
-from qortex.buildlog.store import open_buildlog
+from qortex.buildlog.manifest import assemble, disabled_mappers
+from qortex.buildlog.store import logger
 from qortex.ends import to_json, transaction
-from qortex.interop import emit_artifact
-
-logger = logging.getLogger("qortex.buildlog")
-
-SOURCE = "buildlog"
+from qortex.interop import ConfigError, InteropError, InvalidDocument, publish_emissions
+from qortex.interop.system import printable_lines
 
 
 @contextmanager
-def recording() -> Iterator[sqlite3.Connection]:
+def recording(db: sqlite3.Connection) -> Iterator[None]:
     """A transaction. After it, whatever this or an earlier call has queued is sent."""
-    with open_buildlog() as db:
-        with transaction(db):
-            yield db
-        try:
+    with transaction(db):
+        yield
+    try:
+        if db.execute("SELECT 1 FROM outbox WHERE refused IS NULL").fetchone():
+            _release_held(db)
             while _send_oldest(db):
                 pass
-        except sqlite3.Error as error:
-            logger.warning("emissions stay queued for a later call: %s", error)
+    except (InteropError, OSError, sqlite3.Error) as error:
+        cause = printable_lines(str(error))
+        logger.warning("an emission was not sent, and stays queued for a later call: %s", cause)
 
 
-def enqueue(db: sqlite3.Connection, artifact_type: str, project: str, emission: Any) -> None:
+def enqueue(
+    db: sqlite3.Connection, artifact_type: str, project: str, emission: Any, held: Any = None
+) -> None:
+    """`held` is what each mapper would add to a manifest, when it is not known which may."""
     db.execute(
-        "INSERT INTO outbox VALUES (NULL, ?, ?, ?)", (artifact_type, project, to_json(emission))
+        "INSERT INTO outbox (type, project, body, held) VALUES (:type, :project, :body, :held)",
+        {
+            "type": artifact_type,
+            "project": project,
+            "body": to_json(emission),
+            "held": None if held is None else to_json(held),
+        },
     )
+
+
+def _release_held(db: sqlite3.Connection) -> None:
+    rows = db.execute("SELECT number, body, held FROM outbox WHERE held IS NOT NULL").fetchall()
+    try:
+        disabled = disabled_mappers() if rows else []
+    except ConfigError as error:
+        waiting = "1 mistake waits" if len(rows) == 1 else f"{len(rows)} mistakes wait"
+        logger.warning("%s\n%s to be sent until that file is mended", error, waiting)
+        return
+    for number, body, held in rows:
+        parts = {k: v for k, v in msgspec.json.decode(held).items() if k not in disabled}
+        db.execute(
+            "UPDATE outbox SET body = :body, held = NULL WHERE number = :number AND held = :held",
+            {
+                "number": number,
+                "held": held,
+                "body": to_json(assemble(msgspec.json.decode(body), parts)),
+            },
+        )
 
 
 def _send_oldest(db: sqlite3.Connection) -> bool:
     # The write lock keeps two processes from sending the same one.
     with transaction(db):
-        row = db.execute("SELECT * FROM outbox ORDER BY number LIMIT 1").fetchone()
+        row = db.execute(
+            """SELECT number, type, project, body FROM outbox
+            WHERE refused IS NULL AND held IS NULL ORDER BY number LIMIT 1"""
+        ).fetchone()
         if row is None:
             return False
-        number, artifact_type, project, body = row
-        if emit_artifact(msgspec.json.decode(body), artifact_type, project):
-            db.execute("DELETE FROM outbox WHERE number = ?", [number])
-            return True
-        # To the back, so that one which can never be sent does not hold up the rest.
-        to_back = "UPDATE outbox SET number = (SELECT max(number) + 1 FROM outbox) WHERE number = ?"
-        db.execute(to_back, [number])
-    logger.warning("it stays queued, and a later call sends it")
-    return False
+        try:
+            publish_emissions([msgspec.json.decode(row["body"])], row["type"], row["project"])
+        except InvalidDocument as error:
+            cause = printable_lines(str(error))
+            logger.warning("a %s is stored, but can never be sent: %s", row["type"], cause)
+            statement = "UPDATE outbox SET refused = :cause WHERE number = :number"
+            db.execute(statement, {"cause": cause, "number": row["number"]})
+        else:
+            db.execute("DELETE FROM outbox WHERE number = :number", {"number": row["number"]})
+    return True

@@ -1,4 +1,4 @@
-"""`qortex rules`, `qortex ingest` and `qortex project`."""
+"""`qortex ingest` and `qortex project`."""
 
 import sys
 from pathlib import Path
@@ -8,63 +8,10 @@ import click
 from qortex import graph
 from qortex.cli.framework import Group, json_option
 from qortex.cli.outcomes import reporter
-from qortex.cli.output import count, counted, progress, say, say_json, say_table, warn
+from qortex.cli.output import count, progress, say, say_json, warn
+from qortex.cli.rules import rules as rules
 from qortex.interop import EmissionsConfig, InteropConfig, SignalsConfig
 from qortex.interop.system import printable, replace_file
-
-
-@click.group(cls=Group)
-def rules() -> None:
-    """Keep the graph's rules."""
-
-
-@rules.command("import", epilog="qortex rules import team-rules.yaml --domain error_handling")
-@click.argument("files", nargs=-1, required=True, type=click.Path())
-@click.option("-d", "--domain", help="The domain of curated rules. [default: the file's persona]")
-@json_option
-def import_(files: tuple[str, ...], domain: str | None, as_json: bool) -> None:
-    """Add the rules of seeds and curated rule files to the graph."""
-    with progress("reading", len(files)) as advance:
-        imported = graph.import_rules(counted(files, advance), domain)
-    if as_json:
-        say_json(imported)
-    else:
-        where = printable(", ".join(imported.domains)) or "no domain"
-        say(f"{count(imported.rules, 'rule')} in {where}; {imported.changed:,} new or changed")
-
-
-@rules.command("list", epilog="qortex rules list --domain error_handling")
-@click.option("-d", "--domain", help="Only this domain.")
-@json_option
-def list_(domain: str | None, as_json: bool) -> None:
-    """Show the rules, with the evidence for and against each."""
-    records = graph.list_rules(domain)
-    if as_json:
-        say_json(records)
-    elif not records:
-        warn("the graph has no rules yet; add some with `qortex rules import FILE`")
-    else:
-        rows = [
-            (
-                f"{origin.confidence:.2f}",
-                each.supports,
-                each.challenges,
-                origin.domain,
-                origin.id,
-                each.rule.rule,
-            )
-            for each in records
-            for origin in [each.rule.provenance]
-        ]
-        say_table([("CONF", "FOR", "AGAINST", "DOMAIN", "ID", "RULE"), *rows])
-
-
-@rules.command(epilog="qortex rules remove rule:ack-last")
-@click.argument("ids", nargs=-1, required=True)
-@click.option("-d", "--domain", help="Only in this domain.")
-def remove(ids: tuple[str, ...], domain: str | None) -> None:
-    """Take rules out of the graph."""
-    say(f"removed {count(graph.remove_rules(ids, domain), 'rule')}")
 
 
 @click.group(cls=Group)
@@ -78,12 +25,15 @@ def ingest() -> None:
     "--dir",
     "folder",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="The folder that holds pending/ and processed/, in place of the configured ones.",
+    help="Use the pending/ and processed/ in this folder, in place of the configured ones.",
 )
 @click.option("--dry-run", is_flag=True, help="Count what would change, and change nothing.")
 @json_option
 def emissions(folder: Path | None, dry_run: bool, as_json: bool) -> None:
-    """Consume pending emissions, and read those that another consumer has processed."""
+    """Consume pending emissions, and read those that another consumer took first.
+
+    The rules in them become proposals, which `qortex rules review` lists.
+    """
     config = None
     if folder:
         folders = EmissionsConfig(folder / "pending", folder / "processed", folder / "failed")
@@ -98,7 +48,7 @@ def emissions(folder: Path | None, dry_run: bool, as_json: bool) -> None:
         gains = [
             count(intake.concepts, "concept"),
             count(intake.edges, "edge"),
-            count(intake.rules, "rule"),
+            count(intake.rules, "proposal"),
         ]
         verb = "would ingest" if dry_run else "ingested"
         taken = count(intake.emissions, "emission")
@@ -115,16 +65,27 @@ def project() -> None:
     epilog="""
     qortex project buildlog --domain error_handling --pending
     qortex project buildlog --top 50 --output seed.yaml
+    qortex project buildlog --load
     """
 )
-@click.option("-d", "--domain", help="Only this domain. Learned rules are in `experiential`.")
-@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write here.")
-@click.option("-p", "--persona", default="qortex", show_default=True, help="The seed's persona.")
+@click.option(
+    "-d", "--domain", help="Project only this domain. Approved lessons are in `experiential`."
+)
+@click.option(
+    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write this file."
+)
+@click.option("-p", "--persona", default="qortex", show_default=True, help="Name the seed so.")
 @click.option("--pending", is_flag=True, help="Publish the seed to pending/.")
 @click.option("--emit/--no-emit", default=True, help="With --pending, log the event.")
-@click.option("--enrich/--no-enrich", default=True, help="Fill in missing contexts and tags.")
-@click.option("--no-edges", is_flag=True, help="Leave out the rules derived from edges.")
-@click.option("--top", type=click.IntRange(1), metavar="N", help="Only the N most confident rules.")
+@click.option("--enrich/--no-enrich", default=True, help="Give tags to the rules that have none.")
+@click.option("--no-edges", is_flag=True, help="Leave out the rules that were derived from edges.")
+@click.option("--top", type=click.IntRange(1), metavar="N", help="Keep only the N best rules.")
+@click.option("--load", is_flag=True, help="Make the real buildlog serve this seed.")
+@click.option(
+    "--python",
+    type=click.Path(dir_okay=False),
+    help="With --load, use this Python. The default is the one beside the `buildlog` command.",
+)
 def buildlog(
     domain: str | None,
     output: Path | None,
@@ -134,8 +95,15 @@ def buildlog(
     enrich: bool,
     no_edges: bool,
     top: int | None,
+    load: bool,
+    python: str | None,
 ) -> None:
-    """Project a seed for buildlog, and print it unless --pending or --output is given."""
+    """Turn the active rules into a seed for buildlog, best first.
+
+    The seed is printed, unless --pending, --output or --load says where it goes.
+    """
+    if python and not load:
+        raise click.UsageError("--python needs --load")
     seed = graph.project_seed(domain, persona=persona, enrich=enrich, edges=not no_edges, top=top)
     size = count(len(seed["rules"]), "rule")
     if pending:
@@ -144,5 +112,11 @@ def buildlog(
     if output:
         replace_file(output, graph.render_seed(seed), durable=True)
         warn(printable(f"wrote {size} to {output}"))
-    elif not pending:
+    if load:
+        loaded = graph.load_into_buildlog(seed, python)
+        say(f"buildlog now serves {count(loaded.rules, 'rule')}; {loaded.retired:,} retired")
+        if loaded.left_out:
+            scoped = count(loaded.left_out, "rule")
+            warn(f"left out {scoped} for particular projects, which buildlog would serve to all")
+    if not (pending or output or load):
         sys.stdout.buffer.write(graph.render_seed(seed))

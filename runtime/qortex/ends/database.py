@@ -3,17 +3,20 @@
 import os
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import msgspec
 
-from qortex.interop import InteropError, LeavePending
+from qortex.interop import InteropError
 from qortex.interop.system import PRIVATE_FILE, make_folder
 
 _BUSY_SECONDS = 60.0
 _CACHE_KIB = 64 * 1024
+
+Migration = str | Callable[[sqlite3.Connection], None]
+"""Statements with a semicolon between them, or a function."""
 
 
 class StoreError(InteropError):
@@ -21,7 +24,7 @@ class StoreError(InteropError):
 
 
 @contextmanager
-def open_store(path: Path | None, migrations: Sequence[str]) -> Iterator[sqlite3.Connection]:
+def open_store(path: Path | None, migrations: Sequence[Migration]) -> Iterator[sqlite3.Connection]:
     """A connection in autocommit mode, to an empty store in memory if `path` is None.
 
     The schema version is the number of `migrations` that have run, so that list may only grow.
@@ -36,6 +39,7 @@ def open_store(path: Path | None, migrations: Sequence[str]) -> Iterator[sqlite3
             path or ":memory:", timeout=_BUSY_SECONDS, isolation_level=None
         )
         with closing(connection) as db:
+            db.row_factory = sqlite3.Row
             db.execute("PRAGMA synchronous = FULL")
             # With the default of 2 MB, bulk writes slow down as the indexes outgrow it.
             db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
@@ -59,12 +63,19 @@ def transaction(db: sqlite3.Connection, *, commit: bool = True) -> Iterator[None
 
 
 @contextmanager
-def pending_on_failure(action: str) -> Iterator[None]:
-    """For a handler: a store that fails is no fault of the artifact's."""
+def snapshot(db: sqlite3.Connection) -> Iterator[None]:
+    """Reads that all see one state of the store, and hold up no writer."""
+    db.execute("BEGIN")
     try:
         yield
-    except sqlite3.Error as error:
-        raise LeavePending(f"cannot {action}: {error}") from error
+    finally:
+        db.rollback()
+
+
+def run_script(db: sqlite3.Connection, statements: str) -> None:
+    # One by one, because executescript() would commit halfway.
+    for statement in statements.split(";"):
+        db.execute(statement)
 
 
 def to_json(value: object) -> str:
@@ -76,7 +87,7 @@ def _version(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
-def _migrate(db: sqlite3.Connection, migrations: Sequence[str]) -> None:
+def _migrate(db: sqlite3.Connection, migrations: Sequence[Migration]) -> None:
     _use_wal(db)
     with transaction(db):
         if (version := _version(db)) > len(migrations):
@@ -84,9 +95,10 @@ def _migrate(db: sqlite3.Connection, migrations: Sequence[str]) -> None:
                 "a newer qortex-interop wrote this store; upgrade to open it"
             )
         for migration in migrations[version:]:
-            # One by one, because executescript() would commit halfway.
-            for statement in migration.split(";"):
-                db.execute(statement)
+            if isinstance(migration, str):
+                run_script(db, migration)
+            else:
+                migration(db)
         db.execute(f"PRAGMA user_version = {len(migrations)}")
 
 

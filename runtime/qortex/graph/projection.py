@@ -1,15 +1,18 @@
 """Projects the graph's rules as a seed for buildlog."""
 
+import sqlite3
 from bisect import bisect_right
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
-from qortex.contracts import Edge, Seed, SeedMetadata
-from qortex.ends import EXPERIENCE
-from qortex.graph.store import in_domain, open_graph
-from qortex.graph.templates import derive_rule
+from qortex.contracts import Coverage, Seed, SeedMetadata
+from qortex.ends import NO_EVIDENCE, InvalidArgument, transaction
+from qortex.graph.review import withdrawn
+from qortex.graph.rules import Ranked, decode_rule, ranked_rules
+from qortex.graph.store import known_domains, open_graph
 from qortex.interop import (
     MAX_DOCUMENT_BYTES,
     TOO_LARGE,
@@ -41,28 +44,28 @@ def project_seed(
     edges: bool = True,
     top: int | None = None,
 ) -> dict[str, Any]:
-    """A seed of the rules in `domain`, or in every domain, most confident first.
+    """A seed of the active rules in `domain`, or in every domain, best first.
 
-    `edges` includes the rules derived from edges between concepts. `enrich` gives a rule a
-    context and tags if it has none. `top` keeps only that many rules.
+    `edges` includes the approved rules that were derived from edges. `enrich` gives tags to a rule
+    that has none. `top` keeps only that many rules, and a consumer then drops the others.
     """
-    metadata = SeedMetadata(
-        source="qortex",
-        source_version=VERSION,
-        projected_at=as_utc(None).isoformat(),
-        rule_count=0,
-    )
+    if top is not None and top < 1:
+        raise InvalidArgument("top must be at least 1")
+    # One snapshot, so that the time of the seed is true of all that it says.
+    with open_graph(create=False) as db, transaction(db, commit=False):
+        ranked = ranked_rules(db, domain, derived=edges)[:top]
+        metadata = SeedMetadata(
+            source="qortex",
+            source_version=VERSION,
+            projected_at=as_utc(None).isoformat(),
+            rule_count=0,
+            covers=_coverage(db, domain),
+        )
     seed = get_contract("seed").checked(
         Seed(persona=persona, version=1, rules=[], metadata=metadata)
     )
-    # As mappings, because the generated type would drop their unknown fields.
-    seed["rules"] = _ranked_rules(domain, edges, top)
-    seed["metadata"]["rule_count"] = len(seed["rules"])
-    for rule in seed["rules"] if enrich else ():
-        home = rule["provenance"]["domain"]
-        topic = rule["category"] if home == EXPERIENCE else home
-        rule.setdefault("context", f"Work that touches {topic.replace('_', ' ')}")
-        rule.setdefault("tags", list(dict.fromkeys([home, rule["category"]])))
+    seed["rules"] = [_projected(each, enrich) for each in ranked]
+    seed["metadata"]["rule_count"] = len(ranked)
     return seed
 
 
@@ -74,12 +77,13 @@ def publish_seed(
         sizes = range(1, min(len(seed["rules"]), BUILDLOG_MAX_RULES) + 1)
         fitting = bisect_right(sizes, False, key=lambda size: bool(_why_refused(_cut(seed, size))))
         advice = (
-            f"use --top {fitting} to publish the most confident rules that fit"
+            f"use --top {fitting} to publish the best rules that fit"
             if fitting
-            else "no --top N would fit, so shorten or remove the most confident rule"
+            else "no --top N would fit, so shorten or remove the first rule"
         )
         raise SeedTooLarge(f"buildlog would refuse this seed: {refusal}; {advice}")
-    return write_seed_to_pending(seed, seed["persona"], domain_of(seed), config, emit_signal)
+    domain = seed["metadata"].get("covers", {}).get("domain") or domain_of(seed)
+    return write_seed_to_pending(seed, seed["persona"], domain, config, emit_signal)
 
 
 def render_seed(seed: dict[str, Any]) -> bytes:
@@ -93,29 +97,27 @@ def render_seed(seed: dict[str, Any]) -> bytes:
     return content
 
 
-def _ranked_rules(domain: str | None, edges: bool, top: int | None) -> list[dict[str, Any]]:
-    if top is not None and top < 1:
-        raise ValueError("top must be at least 1")
-    parameters = {"domain": domain, "edges": edges, "top": top or -1}
-    with open_graph(create=False) as db:
-        chosen = in_domain(db, domain)
-        stored = db.execute(
-            f"""SELECT body FROM rules WHERE {chosen} AND (:edges OR derivation != 'derived')
-            ORDER BY confidence DESC, id LIMIT :top""",
-            parameters,
-        )
-        rules = [msgspec.json.decode(body) for (body,) in stored]
-        between_concepts = db.execute(
-            f"""SELECT domain, body FROM edges WHERE is_between_concepts AND :edges AND {chosen}
-            AND source NOT IN (SELECT id FROM rules) AND target NOT IN (SELECT id FROM rules)
-            ORDER BY confidence DESC, source, target, relation LIMIT :top""",
-            parameters,
-        )
-        rules += [
-            msgspec.to_builtins(derive_rule(msgspec.json.decode(body, type=Edge), home))
-            for home, body in between_concepts
-        ]
-    return sorted(rules, key=lambda rule: -rule["provenance"]["confidence"])[:top]
+def _coverage(db: sqlite3.Connection, domain: str | None) -> Coverage | UnsetType:
+    # A graph that has never had a rule speaks for nothing, and must not empty a consumer.
+    if not known_domains(db):
+        return UNSET
+    return Coverage(
+        graph=db.execute("SELECT id FROM graph").fetchone()["id"],
+        domain=UNSET if domain is None else domain,
+        withdrawn=withdrawn(db) or UNSET,
+    )
+
+
+def _projected(ranked: Ranked, enrich: bool) -> dict[str, Any]:
+    """As a mapping, because the generated type would drop the rule's unknown fields."""
+    data: dict[str, Any] = msgspec.json.decode(ranked.body)
+    data["provenance"].pop("evidence", None)
+    if ranked.evidence != NO_EVIDENCE:
+        data["provenance"]["evidence"] = msgspec.to_builtins(ranked.evidence)
+    if enrich:
+        rule = decode_rule(ranked.body)
+        data.setdefault("tags", list(dict.fromkeys([rule.provenance.domain, rule.category])))
+    return data
 
 
 def _cut(seed: dict[str, Any], size: int) -> dict[str, Any]:

@@ -1,85 +1,154 @@
-"""Importing, listing and removing the graph's rules."""
+"""Listing the graph's active rules, and telling all that is known of one."""
 
-from collections import Counter
-from collections.abc import Iterable
+import sqlite3
+from typing import Literal
 
 import msgspec
 
-from qortex.contracts import Rule
-from qortex.ends import complete_rules, load_rules, transaction
-from qortex.graph.store import in_domain, open_graph, put_rules
+from qortex.contracts import Evidence, Rule
+from qortex.ends import Standing, estimate, first_score
+from qortex.graph.citations import evidence_by_id, ids_for
+from qortex.graph.store import in_domain, open_graph
+from qortex.graph.writing import Kind
 from qortex.interop import InteropError
-from qortex.interop.system import StrPath
+
+State = Literal["active", "proposed", "rejected"]
+
+decode_rule = msgspec.json.Decoder(Rule, strict=False).decode
 
 
-class Imported(msgspec.Struct):
-    """`changed` counts the rules that were new or differed from the stored ones."""
-
-    rules: int
-    changed: int
-    domains: list[str]
+class UnknownRule(InteropError, ValueError):
+    """No rule that the call could act on has that id."""
 
 
-class RuleRecord(msgspec.Struct):
-    """A rule, and how many mistakes, resolutions, rewards and reviews speak for and against it."""
+class RuleRecord(Standing):
+    """A rule with its evidence.
+
+    For a rule that came in emissions, `kind` says as what, `count` how often and `projects` from
+    where. `similar_to` is the id of a proposal with nearly the same words.
+    """
 
     rule: Rule
-    supports: int
-    challenges: int
+    state: State = "active"
+    kind: Kind | None = None
+    count: int = 0
+    projects: list[str] = msgspec.field(default_factory=list)
+    similar_to: str | None = None
 
 
-def import_rules(paths: Iterable[StrPath], domain: str | None = None) -> Imported:
-    """Store the rules of seeds and curated rule files, or none if any file is invalid.
+class Happening(msgspec.Struct, omit_defaults=True):
+    """One entry of a rule's history. `rule` is its text at the time."""
 
-    A curated file's rules go to `domain`, or else to a domain named for its persona. A rule
-    replaces the stored one with its domain and id.
-    """
-    rules = {
-        (rule["provenance"]["domain"], rule["provenance"]["id"]): rule
-        for path in paths
-        for rule in complete_rules(load_rules(path).data, domain=domain)
-    }
-    with open_graph() as db, transaction(db):
-        changed = put_rules(db, list(rules.values()), overrule=True)
-    return Imported(len(rules), changed, sorted({home for home, _ in rules}))
+    at: str
+    event: str
+    rule: str | None = None
+    source: str | None = None
+
+
+class RuleStory(RuleRecord, kw_only=True):
+    """`sources` are the files that hold the rule, and `aliases` the other ids that cite it."""
+
+    sources: list[str]
+    aliases: list[str]
+    history: list[Happening]
+
+
+class Ranked(msgspec.Struct):
+    body: str
+    evidence: Evidence
+    score: float
 
 
 def list_rules(domain: str | None = None) -> list[RuleRecord]:
-    """The stored rules, most confident first."""
-    decode = msgspec.json.Decoder(Rule).decode
+    """The active rules, best first."""
     with open_graph(create=False) as db:
-        chosen, parameters = in_domain(db, domain), {"domain": domain}
-        witnesses = db.execute(
-            f"""WITH names AS (SELECT * FROM rule_hashes WHERE {chosen})
-            SELECT names.domain, id, relation, source FROM names CROSS JOIN edges ON target_id = id
-            WHERE relation IN ('supports', 'challenges')
-            UNION
-            SELECT names.domain, id, relation, source FROM names
-            CROSS JOIN edges ON target_hash = hash
-            WHERE relation IN ('supports', 'challenges')
-            AND target_id NOT IN (SELECT id FROM rules)""",
-            parameters,
-        )
-        evidence = Counter(witness[:3] for witness in witnesses)
-        rows = db.execute(
-            f"SELECT domain, id, body FROM rules WHERE {chosen} ORDER BY confidence DESC, id",
-            parameters,
-        )
-        return [
-            RuleRecord(
-                decode(body), evidence[home, id, "supports"], evidence[home, id, "challenges"]
-            )
-            for home, id, body in rows
-        ]
+        return with_sightings(db, [*map(as_record, ranked_rules(db, domain))])
 
 
-def remove_rules(ids: Iterable[str], domain: str | None = None) -> int:
-    """Remove the rules with these ids, or none if an id is unknown. Their evidence stays."""
-    removed = 0
-    with open_graph() as db, transaction(db):
-        statement = f"DELETE FROM rules WHERE id = :id AND {in_domain(db, domain)}"
-        for rule_id in dict.fromkeys(ids):
-            if not (found := db.execute(statement, {"id": rule_id, "domain": domain}).rowcount):
-                raise InteropError(f"no rule has the id {rule_id!r}")
-            removed += found
-    return removed
+def ranked_rules(
+    db: sqlite3.Connection, domain: str | None, *, derived: bool = True
+) -> list[Ranked]:
+    """By evidence, then by confidence, and then in the order of their import."""
+    rows = db.execute(
+        f"""SELECT id, confidence, body FROM rules
+        WHERE {in_domain(db, domain)} AND (:derived OR derivation != 'derived') ORDER BY rowid""",
+        {"domain": domain, "derived": derived},
+    )
+    return sorted(rank(db, rows.fetchall()), key=lambda each: -each.score)
+
+
+def rank(db: sqlite3.Connection, rows: list[sqlite3.Row]) -> list[Ranked]:
+    """Rows with an id, a confidence and a body, each with its evidence and score."""
+    by_id = evidence_by_id(db)
+    evidence = [by_id[row["id"]] for row in rows]
+    scores = estimate([first_score(row["confidence"]) for row in rows], evidence)
+    return [
+        Ranked(row["body"], seen, score)
+        for row, seen, (score, _) in zip(rows, evidence, scores, strict=True)
+    ]
+
+
+def as_record(ranked: Ranked, state: State = "active") -> RuleRecord:
+    counts = msgspec.structs.asdict(ranked.evidence)
+    return RuleRecord(decode_rule(ranked.body), state, **counts, score=round(ranked.score, 3))
+
+
+def with_sightings(db: sqlite3.Connection, records: list[RuleRecord]) -> list[RuleRecord]:
+    """Fill in how, how often and where each of these rules was learned."""
+    by_id = {record.rule.provenance.id: record for record in records}
+    rows = db.execute(
+        """SELECT id, kind, project, times FROM proposals JOIN sightings USING (fingerprint)
+        ORDER BY project"""
+    )
+    for rule_id, kind, project, times in rows:
+        if record := by_id.get(rule_id):
+            record.kind, record.count = kind, record.count + times
+            if project and project not in record.projects:
+                record.projects.append(project)
+    return records
+
+
+def resolve(db: sqlite3.Connection, name: str) -> str:
+    """The id of the active, proposed or rejected rule that has this id or alias."""
+    query = "SELECT 1 FROM rules WHERE id = :id UNION SELECT 1 FROM proposals WHERE id = :id"
+    found = [each for each in ids_for(db, name) if db.execute(query, {"id": each}).fetchone()]
+    if name in found:
+        return name
+    if len(found) > 1:
+        raise UnknownRule(f"{name!r} stands for several rules; choose from {', '.join(found)}")
+    if not found:
+        raise UnknownRule(f"no rule has the id {name!r}")
+    return found[0]
+
+
+def proposal_rows(db: sqlite3.Connection, state: str) -> list[sqlite3.Row]:
+    """One row for each id in that state, in the form that `rank` takes."""
+    return db.execute(
+        """SELECT id, json_extract(body, '$.provenance.confidence') AS confidence, body,
+            fingerprint, min(rowid) AS number
+        FROM proposals WHERE state = :state GROUP BY id ORDER BY number""",
+        {"state": state},
+    ).fetchall()
+
+
+def show_rule(name: str) -> RuleStory:
+    """The origin, history and evidence of the rule with this id or alias, in whatever state."""
+    with open_graph(create=False) as db:
+        rule_id = resolve(db, name)
+        records = [*map(as_record, ranked_rules(db, None))]
+        for state in ("proposed", "rejected"):
+            records += [as_record(each, state) for each in rank(db, proposal_rows(db, state))]
+        found = next(each for each in records if each.rule.provenance.id == rule_id)
+
+        def column(query: str) -> list[str]:
+            return [value for (value,) in db.execute(query, {"id": rule_id})]
+
+        history = column("SELECT body FROM history WHERE id = :id ORDER BY rowid")
+        return RuleStory(
+            **msgspec.structs.asdict(with_sightings(db, [found])[0]),
+            sources=column("SELECT DISTINCT source FROM holders WHERE id = :id ORDER BY source"),
+            aliases=column(
+                "SELECT name FROM aliases WHERE id = :id AND name != :id AND name NOT LIKE '#%'"
+            ),
+            history=[msgspec.json.decode(each, type=Happening) for each in history],
+        )

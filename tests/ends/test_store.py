@@ -26,7 +26,7 @@ def test_later_migration_keeps_the_data_and_an_older_release_refuses_the_store(t
     with open_store(tmp_path / "a.db", FIRST) as db, transaction(db):
         db.execute("INSERT INTO notes VALUES ('kept')")
     with open_store(tmp_path / "a.db", [*FIRST, "ALTER TABLE notes ADD author"]) as db:
-        assert db.execute("SELECT * FROM notes").fetchall() == [("kept", None)]
+        assert [*map(tuple, db.execute("SELECT * FROM notes"))] == [("kept", None)]
     with (
         pytest.raises(StoreError, match="a newer qortex-interop"),
         open_store(tmp_path / "a.db", FIRST),

@@ -1,0 +1,134 @@
+"""Whether a project's work is improving, and which rules have to do with it."""
+
+import sqlite3
+from datetime import UTC, datetime, time, timedelta
+
+import msgspec
+
+from qortex.buildlog import bandit
+from qortex.buildlog.scope import Scope, rules_in_scope
+from qortex.buildlog.sessions import open_sessions
+from qortex.buildlog.skills import as_skill
+from qortex.buildlog.store import enter_project, open_buildlog
+from qortex.ends import InvalidArgument, Project, Standing, argument, first_score, snapshot
+from qortex.interop.system import StrPath, as_utc
+
+_WEEK = timedelta(weeks=1)
+_LONGEST_REPORT = 520
+_SHOWN = 5
+# How far evidence must have moved a score, in standard deviations, for a rule to stand out.
+_NOTABLE = 0.5
+
+
+class RuleStanding(Standing):
+    """A rule in the project's scope, with its evidence from every project."""
+
+    id: str
+    rule: str
+
+
+class Week(msgspec.Struct):
+    """`start` is its Monday in UTC. `success` is the mean reward, or None with no outcome."""
+
+    start: str
+    sessions: int = 0
+    success: float | None = None
+    mistakes: int = 0
+    repeats: int = 0
+
+
+class Report(msgspec.Struct):
+    """`best` and `suspects` are the rules that evidence has raised, and lowered, the most."""
+
+    project: str
+    rules: int
+    sessions: int
+    mistakes: int
+    open_sessions: list[str]
+    weeks: list[Week]
+    best: list[RuleStanding]
+    suspects: list[RuleStanding]
+
+
+def rule_standings(
+    error_class: str | None = None, *, folder: StrPath | None = None
+) -> list[RuleStanding]:
+    """The rules in the project's scope, best first for this error class or for all."""
+    with open_buildlog() as db:
+        project = enter_project(db, folder)
+        with snapshot(db):
+            return [_standing(db, arm) for arm in _arms(db, project, error_class)]
+
+
+def make_report(
+    error_class: str | None = None, *, weeks: int = 12, folder: StrPath | None = None
+) -> Report:
+    """The project's last `weeks`, and its notable rules for this error class or for all."""
+    if not 1 <= argument(weeks, int, "weeks") <= _LONGEST_REPORT:
+        raise InvalidArgument(f"weeks must be from 1 to {_LONGEST_REPORT}")
+    with open_buildlog() as db:
+        project = enter_project(db, folder)
+        with snapshot(db):
+            arms = _arms(db, project, error_class)
+            moved = sorted(arms, key=_movement)
+            best = [arm for arm in arms if _movement(arm) >= _NOTABLE]
+            suspects = [arm for arm in moved if _movement(arm) <= -_NOTABLE]
+            sessions, mistakes = db.execute(
+                """SELECT (SELECT count(*) FROM sessions WHERE project = :project),
+                    (SELECT count(*) FROM mistakes WHERE project = :project)""",
+                {"project": project.id},
+            ).fetchone()
+            return Report(
+                project=project.id,
+                rules=len(arms),
+                sessions=sessions,
+                mistakes=mistakes,
+                open_sessions=[each.id for each in open_sessions(db, project.id)],
+                weeks=_weeks(db, project.id, weeks),
+                best=[_standing(db, arm) for arm in best[:_SHOWN]],
+                suspects=[_standing(db, arm) for arm in suspects[:_SHOWN]],
+            )
+
+
+def _arms(db: sqlite3.Connection, project: Project, error_class: str | None) -> list[bandit.Arm]:
+    return bandit.best_first(db, rules_in_scope(db, project, Scope()), error_class)
+
+
+def _movement(arm: bandit.Arm) -> float:
+    return (arm.score - first_score(arm.candidate.confidence)) / arm.deviation
+
+
+def _standing(db: sqlite3.Connection, arm: bandit.Arm) -> RuleStanding:
+    skill = as_skill(db, arm)
+    counts = msgspec.structs.asdict(arm.evidence)
+    return RuleStanding(skill.id, skill.rule, **counts, score=skill.score)
+
+
+def _weeks(db: sqlite3.Connection, project: str, count: int) -> list[Week]:
+    """From the first of the last `count` weeks in which anything happened, up to this one."""
+    today = as_utc(None).date()
+    first = today - timedelta(today.weekday()) - (count - 1) * _WEEK
+    weeks = [Week((first + number * _WEEK).isoformat()) for number in range(count)]
+    span = {
+        "project": project,
+        "start": datetime.combine(first, time(), UTC).timestamp(),
+        "week": _WEEK.total_seconds(),
+        "count": count,
+    }
+    for number, sessions, success in db.execute(
+        """SELECT CAST((started - :start) / :week AS INTEGER) AS number, count(*), avg(reward)
+        FROM sessions WHERE project = :project AND started >= :start AND number < :count
+        GROUP BY number""",
+        span,
+    ):
+        weeks[number].sessions, weeks[number].success = sessions, success
+    for number, mistakes, repeats in db.execute(
+        """SELECT CAST((made - :start) / :week AS INTEGER) AS number, count(*), sum(was_repeat)
+        FROM mistakes WHERE project = :project AND made >= :start AND number < :count
+        GROUP BY number""",
+        span,
+    ):
+        weeks[number].mistakes, weeks[number].repeats = mistakes, repeats
+    while weeks and not (weeks[0].sessions or weeks[0].mistakes):
+        del weeks[0]
+    return weeks

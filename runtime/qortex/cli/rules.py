@@ -1,0 +1,294 @@
+"""`qortex rules`."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from qortex import graph
+from qortex.cli.evidence import amount
+from qortex.cli.framework import Group, json_option
+from qortex.cli.output import count, counted, progress, say, say_json, say_table, warn
+from qortex.contracts import Rule
+from qortex.ends import ERASED
+from qortex.interop.system import printable, replace_file
+
+_NEXT_STEP = "agents see the change after `qortex project buildlog --pending`"
+
+ids_argument = click.argument("ids", nargs=-1, required=True)
+
+
+@click.group(cls=Group)
+def rules() -> None:
+    """Keep the graph's rules, and decide which proposals join them."""
+
+
+@rules.command(
+    "import",
+    epilog="""
+    qortex rules import team-rules.yaml --domain error_handling
+    qortex rules import AGENTS.md --dry-run
+    """,
+)
+@click.argument("files", nargs=-1, required=True, type=click.Path())
+@click.option(
+    "-d", "--domain", help="File curated rules in this domain. The default is the file's persona."
+)
+@click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+@json_option
+def import_(files: tuple[str, ...], domain: str | None, dry_run: bool, as_json: bool) -> None:
+    """Add the rules of seeds and curated rule files to the graph.
+
+    Importing a file again makes the graph match it, so a rule that has left the file is retired.
+    """
+    with progress("reading", len(files)) as advance:
+        sets = [graph.read_rule_set(path, domain) for path in counted(files, advance)]
+    imported = graph.import_rule_sets(sets, dry_run=dry_run)
+    if as_json:
+        say_json(imported)
+    else:
+        _tell_of_import(imported, dry_run)
+
+
+def _tell_of_import(imported: graph.Imported, dry_run: bool) -> None:
+    changes = {"added": imported.added, "changed": imported.updated, "retired": imported.retired}
+    # A first import would only repeat the file.
+    if dry_run or len(imported.added) < imported.rules or imported.retired:
+        for label, changed in changes.items():
+            for rule in changed:
+                say(_whole(label, rule) if dry_run else f"{label}: {_first_line(rule)}")
+    where = printable(", ".join(imported.domains)) or "no domain"
+    sums = ", ".join(f"{len(changed):,} {label}" for label, changed in changes.items())
+    say(f"{count(imported.rules, 'rule')} in {where}; {sums}{' (dry run)' if dry_run else ''}")
+
+
+@rules.command("list", epilog="qortex rules list --domain error_handling")
+@click.option("-d", "--domain", help="List only the rules of this domain.")
+@json_option
+def list_(domain: str | None, as_json: bool) -> None:
+    """List the active rules, best first, with the evidence for and against each."""
+    records = graph.list_rules(domain)
+    if as_json:
+        say_json(records)
+    elif not records:
+        warn("no rules are active; use `qortex rules import FILE` or `qortex rules review`")
+    else:
+        rows = [
+            (
+                f"{each.rule.provenance.confidence:.2f}",
+                amount(each.supports),
+                amount(each.challenges),
+                each.rule.provenance.domain,
+                each.rule.provenance.id,
+                _first_line(each.rule),
+            )
+            for each in records
+        ]
+        say_table([("CONF", "FOR", "AGAINST", "DOMAIN", "ID", "RULE"), *rows])
+
+
+@rules.command(epilog="qortex rules show rule:ack-last")
+@click.argument("id")
+@json_option
+def show(id: str, as_json: bool) -> None:
+    """Show a rule's origin, history and evidence. ID may be another program's id for it."""
+    story = graph.show_rule(id)
+    if as_json:
+        say_json(story)
+        return
+    origin = story.rule.provenance
+    named = f" (named as the remedy {count(story.named, 'time')})" if story.named else ""
+    facts = {
+        "id": origin.id,
+        "aliases": ", ".join(story.aliases),
+        "domain": origin.domain,
+        "held by": ", ".join(story.sources),
+        "learned": _sightings(story) if story.count else "",
+        "confidence": f"{origin.confidence:g}",
+        "evidence": f"{amount(story.supports)} for{named}, {amount(story.challenges)} against",
+        "score": f"{story.score:+.2f}",
+    }
+    say(_whole(story.state, story.rule))
+    say_table(((f"{name}:", value) for name, value in facts.items() if value), "  ")
+    say("history:")
+    say_table(
+        ((each.at, each.event, each.rule or each.source or "") for each in story.history), "  "
+    )
+
+
+@rules.command(epilog="qortex rules remove rule:ack-last")
+@ids_argument
+@click.option("-d", "--domain", help="Remove the rules only from this domain.")
+def remove(ids: tuple[str, ...], domain: str | None) -> None:
+    """Retire rules. One that came in an emission is rejected, so that it never comes back."""
+    say(f"removed {count(graph.remove_rules(ids, domain), 'rule')}")
+    warn(_NEXT_STEP)
+
+
+@rules.command(
+    epilog="""
+    qortex rules review
+    qortex rules review --interactive
+    """
+)
+@click.option("-i", "--interactive", is_flag=True, help="Ask for a decision on each proposal.")
+@click.option("--rejected", is_flag=True, help="List the rejected proposals instead.")
+@json_option
+def review(interactive: bool, rejected: bool, as_json: bool) -> None:
+    """List the proposals that wait for a decision, most often learned first.
+
+    A line that starts with ~ has nearly the same words as the proposal above it.
+    """
+    if interactive and as_json:
+        raise click.UsageError("--interactive and --json cannot be used together")
+    proposals = graph.review_rules(rejected=rejected)
+    if as_json:
+        say_json(proposals)
+    elif not proposals:
+        warn("no proposal was rejected" if rejected else "no proposals are waiting")
+    elif interactive:
+        _decide(proposals)
+    else:
+        # The whole text, since the reader is about to vouch for it.
+        rows = [
+            (
+                "~" * bool(each.similar_to) + str(each.count),
+                len(each.projects),
+                each.kind,
+                each.rule.provenance.id,
+                each.rule.rule + "".join(f" [{k}: {v}]" for k, v in _details(each.rule)),
+            )
+            for each in proposals
+        ]
+        say_table([("TIMES", "PROJECTS", "KIND", "ID", "RULE"), *rows])
+        warn("decide with `qortex rules approve ID...` and `qortex rules reject ID...`")
+
+
+def _decide(proposals: list[graph.RuleRecord]) -> None:
+    for number, each in enumerate(proposals, 1):
+        ids = [each.rule.provenance.id]
+        say(f"\n{_whole(f'{number} of {len(proposals)}', each.rule)}\n  learned {_sightings(each)}")
+        question = "[a]pprove, [e]dit and approve, [r]eject, [s]kip or [q]uit"
+        match click.prompt(question, "s", type=click.Choice([*"aersq"]), show_choices=False):
+            case "a":
+                graph.approve_rules(ids)
+            case "e":
+                graph.approve_rules(ids, text=click.prompt("the new wording"))
+            case "r":
+                graph.reject_rules(ids)
+            case "q":
+                break
+    warn(_NEXT_STEP)
+
+
+@rules.command(
+    epilog="""
+    qortex rules approve bl:arch-5f8086812b
+    qortex rules approve bl:fix-1a2b3c4d5e --as 'Commit before you acknowledge' --domain messaging
+    """
+)
+@ids_argument
+@click.option(
+    "--as", "text", metavar="TEXT", help="Use these words. Several proposals become one rule."
+)
+@click.option("-d", "--domain", help="File the rules in this domain, in place of `experiential`.")
+@click.option(
+    "--project",
+    "projects",
+    multiple=True,
+    metavar="NAME",
+    help="Serve the rules only in the project with this id or repository name. Repeatable.",
+)
+@json_option
+def approve(
+    ids: tuple[str, ...],
+    text: str | None,
+    domain: str | None,
+    projects: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Make proposals active, so that the next projection has them."""
+    _tell(
+        "approved", graph.approve_rules(ids, text=text, domain=domain, projects=projects), as_json
+    )
+
+
+@rules.command(
+    epilog="""
+    qortex rules reject bl:fix-1a2b3c4d5e
+    qortex rules reject bl:fix-1a2b3c4d5e --erase
+    """
+)
+@ids_argument
+@click.option(
+    "--erase", is_flag=True, help="Also erase the text from both stores on this machine, for good."
+)
+@json_option
+def reject(ids: tuple[str, ...], erase: bool, as_json: bool) -> None:
+    """Turn proposals down. They stay rejected however often they are learned again."""
+    wordings = graph.reject_rules(ids)
+    if erase:
+        from qortex.buildlog import erase_texts
+
+        # The graph's copy goes last: if this fails, the command can be run again.
+        erase_texts(rule.rule for rule in wordings if rule.rule != ERASED)
+        graph.reject_rules(ids, erase=True)
+        for rule in wordings:
+            rule.rule = ERASED
+    _tell("rejected", {rule.provenance.id: rule for rule in reversed(wordings)}.values(), as_json)
+    if erase:
+        warn("the text remains in the emission files that brought it; see `qortex emissions prune`")
+
+
+@rules.command(epilog="qortex rules export --output team-rules.yaml")
+@click.option("-d", "--domain", help="Export only the rules of this domain.")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write this file, in place of stdout.",
+)
+def export(domain: str | None, output: Path | None) -> None:
+    """Print the active rules as a rule file, to keep in git and import elsewhere."""
+    content = graph.export_rules(domain)
+    if output:
+        replace_file(output, content, durable=True)
+    else:
+        sys.stdout.buffer.write(content)
+
+
+def _tell(verb: str, decided: Iterable[Rule], as_json: bool) -> None:
+    if as_json:
+        say_json([*decided])
+    else:
+        say_table((verb, rule.provenance.id, _first_line(rule)) for rule in decided)
+        warn(_NEXT_STEP)
+
+
+def _sightings(record: graph.RuleRecord) -> str:
+    where = f" in {', '.join(record.projects)}" if record.projects else ""
+    return printable(f"{count(record.count, 'time')}{where} ({record.kind})")
+
+
+def _first_line(rule: Rule) -> str:
+    first, *rest = rule.rule.strip().splitlines() or [""]
+    return printable(first) + (" ..." if rest else "")
+
+
+def _details(rule: Rule) -> list[tuple[str, str]]:
+    """All else of a rule that an agent is shown, or that decides who is shown it."""
+    details = {
+        "topic": rule.category,
+        "when": rule.context,
+        "avoid": rule.antipattern,
+        "why": rule.rationale,
+        "paths": ", ".join(rule.paths or ()),
+        "projects": ", ".join(rule.projects or ()),
+    }
+    return [(name, text) for name, text in details.items() if text]
+
+
+def _whole(label: str, rule: Rule) -> str:
+    lines = [f"{label}: {rule.rule}".replace("\n", "\n    ")]
+    return "\n".join([*lines, *(printable(f"  {name}: {text}") for name, text in _details(rule))])

@@ -1,0 +1,49 @@
+"""Takes a text out of a store's file, for good."""
+
+import sqlite3
+from typing import Any
+
+import msgspec
+
+from qortex.ends.database import StoreError, to_json
+from qortex.ends.identity import plain_wording
+
+ERASED = "[erased]"
+# Ids and names are left alone, since other rows refer to them.
+_PROSE = {
+    "rule",
+    "description",
+    "context",
+    "resolution_action",
+    "notes",
+    "antipattern",
+    "rationale",
+}
+
+
+def scrub(db: sqlite3.Connection, table: str, column: str, text: str) -> None:
+    """In a column of JSON, replace each piece of prose that quotes `text`."""
+    wording = f" {plain_wording(text)} "
+
+    def is_quoted(prose: str) -> bool:
+        found = plain_wording(prose)
+        # One word would match inside many others, so it must stand alone.
+        return (wording.strip() if wording.count(" ") > 2 else wording) in f" {found} "
+
+    def clean(value: Any, key: str = "") -> Any:
+        if isinstance(value, dict):
+            return {name: clean(each, name) for name, each in value.items()}
+        if isinstance(value, list):
+            return [clean(each, key) for each in value]
+        return ERASED if key in _PROSE and isinstance(value, str) and is_quoted(value) else value
+
+    db.create_function("scrubbed", 1, lambda body: to_json(clean(msgspec.json.decode(body))))
+    db.execute(f"UPDATE {table} SET {column} = scrubbed({column}) WHERE {column} IS NOT NULL")
+
+
+def compact(db: sqlite3.Connection) -> None:
+    """Rewrite the file and empty its write-ahead log, where deleted text would linger."""
+    db.execute("VACUUM")
+    is_busy, *_ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    if is_busy:
+        raise StoreError("another process kept the store's log in use; erase the text again")

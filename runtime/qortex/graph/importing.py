@@ -1,0 +1,180 @@
+"""Importing a file makes the graph match it."""
+
+import os
+import sqlite3
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from qortex.contracts import CuratedRule, Rule
+from qortex.ends import (
+    WholeRule,
+    complete_rules,
+    fingerprint,
+    load_rules,
+    source_name,
+    transaction,
+)
+from qortex.graph.citations import pass_on_aliases
+from qortex.graph.rules import decode_rule
+from qortex.graph.store import open_graph
+from qortex.graph.writing import delete_rule, put_rule, record
+from qortex.interop.system import StrPath
+
+Place = tuple[str, str]
+"""A rule's domain and id."""
+
+
+class RuleSet(msgspec.Struct):
+    """The rules of one file. `domain` is for those that state none.
+
+    `data` may hold the same rules as they were read, so that their unknown fields are kept.
+    """
+
+    path: Path
+    rules: Sequence[CuratedRule | Rule]
+    domain: str
+    data: Sequence[dict[str, Any]] = ()
+
+
+class Imported(msgspec.Struct):
+    """`rules` counts all that the files hold, and `changed` those that were added or updated."""
+
+    rules: int
+    changed: int
+    domains: list[str]
+    added: list[Rule] = []
+    updated: list[Rule] = []
+    retired: list[Rule] = []
+
+
+def read_rule_set(path: StrPath, domain: str | None = None) -> RuleSet:
+    """A seed or a curated rule file. Without `domain`, its persona names the domain."""
+    read = load_rules(path)
+    typed = read.document
+    return RuleSet(Path(path), typed.rules, domain or typed.persona, read.data["rules"])
+
+
+def import_rules(
+    paths: Iterable[StrPath], domain: str | None = None, *, dry_run: bool = False
+) -> Imported:
+    """Make the graph match seeds and curated rule files. If any is invalid, nothing changes."""
+    return import_rule_sets([read_rule_set(path, domain) for path in paths], dry_run=dry_run)
+
+
+def import_rule_sets(
+    sets: Iterable[RuleSet], *, folders: Iterable[StrPath] = (), dry_run: bool = False
+) -> Imported:
+    """Store the rules of each file, and retire those that it held before and no file holds now.
+
+    A file that was imported from one of `folders`, and has since been deleted, holds no rules.
+    """
+    paths, files = {}, {}
+    for each in sets:
+        name = source_name(each.path)
+        paths[name] = each.path.absolute()
+        files[name] = complete_rules(each.rules, each.domain, each.data)
+    new = {_place(whole.rule): whole for rules in files.values() for whole in rules}
+    with open_graph(create=not dry_run) as db, transaction(db, commit=not dry_run):
+        gone = {*_deleted_sources(db, folders), *_moved_sources(db, new)}
+        released = _release(db, {*files, *gone}) | _carried_over(db, new)
+        before = {place: body for place in {*new, *released} if (body := _stored(db, place))}
+        for name, rules in files.items():
+            db.execute(
+                "REPLACE INTO sources (name, path) VALUES (:name, :path)",
+                {"name": name, "path": os.fsencode(paths[name])},
+            )
+            for whole in rules:
+                put_rule(db, whole, name)
+        retired = [decode_rule(before[at]) for at in sorted(released) if not _is_held(db, at)]
+        for rule in retired:
+            delete_rule(db, *_place(rule))
+        return _account(db, new, before, retired)
+
+
+def _account(
+    db: sqlite3.Connection,
+    new: dict[Place, WholeRule],
+    before: dict[Place, str],
+    retired: list[Rule],
+) -> Imported:
+    """Tell what changed, and write that in each rule's history."""
+    result = Imported(len(new), 0, sorted({domain for domain, _ in new}))
+    # A rule whose text stays while its id, domain or scope changes is still the same rule.
+    forerunners = {fingerprint(rule.rule): rule for rule in retired}
+    continued = set()
+    for place, whole in new.items():
+        rule = whole.rule
+        if place in before and msgspec.json.decode(before[place]) == msgspec.json.decode(
+            whole.body
+        ):
+            continue
+        if forerunner := forerunners.get(fingerprint(rule.rule)):
+            pass_on_aliases(db, forerunner.provenance.id, rule.provenance.id)
+            continued.add(_place(forerunner))
+        is_known = place in before or forerunner is not None
+        (result.updated if is_known else result.added).append(rule)
+        record(db, rule.provenance.id, "changed" if is_known else "imported", rule=rule.rule)
+    result.changed = len(result.added) + len(result.updated)
+    result.retired = [rule for rule in retired if _place(rule) not in continued]
+    for rule in result.retired:
+        record(db, rule.provenance.id, "retired", rule=rule.rule)
+    return result
+
+
+def _release(db: sqlite3.Connection, sources: set[str]) -> set[Place]:
+    """Let go of all that these files hold."""
+    released: set[Place] = set()
+    for source in sources:
+        named = {"source": source}
+        held = db.execute("SELECT domain, id FROM holders WHERE source = :source", named)
+        released.update((domain, rule_id) for domain, rule_id in held)
+        db.execute("DELETE FROM holders WHERE source = :source", named)
+        db.execute("DELETE FROM sources WHERE name = :source", named)
+    return released
+
+
+def _deleted_sources(db: sqlite3.Connection, folders: Iterable[StrPath]) -> Iterable[str]:
+    for folder in folders:
+        name = source_name(folder)
+        start = name.removesuffix(".") if name.endswith(":.") else f"{name}/"
+        for (source,) in db.execute("SELECT name FROM sources"):
+            if source.startswith(start) and not Path(folder, source.removeprefix(start)).exists():
+                yield source
+
+
+def _moved_sources(db: sqlite3.Connection, new: dict[Place, WholeRule]) -> Iterable[str]:
+    """The files that no longer exist, and most of whose rules are now in these files."""
+    for source, path in db.execute("SELECT name, path FROM sources"):
+        if not os.path.exists(path):
+            query = "SELECT domain, id FROM holders WHERE source = :source"
+            held = [tuple(row) in new for row in db.execute(query, {"source": source})]
+            if 2 * sum(held) >= len(held):
+                yield source
+
+
+def _carried_over(db: sqlite3.Connection, new: dict[Place, WholeRule]) -> set[Place]:
+    """The rules from 0.1.0, which no file holds yet, that have the text of one of these."""
+    unheld = db.execute(
+        """SELECT domain, id, fingerprint FROM rules WHERE NOT EXISTS (
+            SELECT 1 FROM holders WHERE (holders.domain, holders.id) = (rules.domain, rules.id))"""
+    ).fetchall()
+    texts = {(domain, fingerprint(whole.rule.rule)) for (domain, _), whole in new.items()}
+    return {(domain, rule_id) for domain, rule_id, mark in unheld if (domain, mark) in texts}
+
+
+def _stored(db: sqlite3.Connection, place: Place) -> str | None:
+    query = "SELECT body FROM rules WHERE domain = :domain AND id = :id"
+    row = db.execute(query, {"domain": place[0], "id": place[1]}).fetchone()
+    return str(row["body"]) if row else None
+
+
+def _is_held(db: sqlite3.Connection, place: Place) -> bool:
+    query = "SELECT 1 FROM holders WHERE domain = :domain AND id = :id"
+    return bool(db.execute(query, {"domain": place[0], "id": place[1]}).fetchone())
+
+
+def _place(rule: Rule) -> Place:
+    return rule.provenance.domain, rule.provenance.id

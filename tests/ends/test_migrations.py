@@ -1,0 +1,120 @@
+"""Opens the stores that release 0.1.0 wrote. stores/make.py says what is in them."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from qortex import buildlog, graph
+from qortex.ends import id_from
+from tests.ends.support import (
+    add,
+    curated,
+    hand_over,
+    learn,
+    projected,
+    proposals,
+    publish,
+    repository,
+    served,
+)
+from tests.support import Emissions, rule
+
+STORES = Path(__file__).with_name("stores")
+SHOP, BLOG = "0123456789ab", "ba9876543210"
+CURATED = {"Acknowledge last", "Make handlers idempotent", "Indent with 2 spaces"}
+SECRET = "export DATABASE_URL=postgres://invented"
+
+
+@pytest.fixture(autouse=True)
+def stores(home, monkeypatch):
+    for folder, name in ((".qortex", "interop-graph.db"), (".buildlog", "interop-buildlog.db")):
+        (home / folder).mkdir()
+        shutil.copy(STORES / name, home / folder)
+    monkeypatch.setenv("QORTEX_PROJECT", SHOP)
+
+
+def test_imported_rules_stay_active_with_their_unknown_fields():
+    rules = {each["rule"]: each for each in graph.project_seed()["rules"]}
+    assert rules.keys() == CURATED
+    assert rules["Acknowledge last"]["x_team"] == "core"
+    assert rules["Make handlers idempotent"]["paths"] == ["src/**"]
+
+
+def test_rules_that_came_in_emissions_become_proposals():
+    assert {each.rule.rule: each.kind for each in graph.review_rules()} == {
+        "Cap redeliveries": "lesson",
+        "Escape the title": "lesson",
+        SECRET: "resolution",
+        "Have Timeout in place before you rely on Retry": "edge",
+    }
+    assert graph.review_rules()[0].count == 3
+
+
+def test_no_unreviewed_text_is_served_outside_its_project(monkeypatch):
+    assert set(served()) == CURATED | {"Cap redeliveries"}
+    monkeypatch.setenv("QORTEX_PROJECT", BLOG)
+    assert set(served()) == CURATED | {"Escape the title"}
+
+
+def test_projection_of_0_1_0_that_is_still_in_the_spool_brings_no_resolution_back():
+    leaked = rule(SECRET, id="bl:mistake-1", domain="experiential")
+    publish(leaked, rule("Curated"), source="qortex", source_version="0.1.0")
+    assert set(served()) == CURATED | {"Cap redeliveries", "Curated"}
+
+
+def test_both_ends_keep_their_evidence():
+    here = {each.rule: (each.supports, each.challenges) for each in buildlog.rule_standings()}
+    there = {each.rule.rule: (each.supports, each.challenges) for each in graph.list_rules()}
+    assert there == {text: here[text] for text in CURATED}
+    assert there["Acknowledge last"] == (4, 1)
+    assert there["Indent with 2 spaces"] == (3, 2)
+
+
+def test_open_session_can_be_ended():
+    ended = buildlog.end_session("accepted")
+    assert (ended.error_class, len(ended.skills)) == ("left_open", 3)
+    assert buildlog.make_report().sessions == 6
+
+
+def test_reinforcement_and_repeats_carry_on():
+    assert [each.provenance.confidence for each in learn("Cap redeliveries").reinforced] == [1]
+    assert buildlog.log_mistake("lost_message", "an order  vanished").was_repeat
+
+
+def test_outbox_is_sent():
+    buildlog.start_session()
+    [path] = Emissions().spool.pending.glob("*.json")
+    assert "This manifest stayed in the outbox" in path.read_text()
+
+
+def test_old_project_id_is_taken_over_by_its_repository(home, monkeypatch):
+    monkeypatch.delenv("QORTEX_PROJECT")
+    shop = repository("shop", "https://example.org/shop")
+    # 0.1.0 hashed the checkout's path, which differs in every run.
+    with closing(sqlite3.connect(home / ".buildlog/interop-buildlog.db")) as db, db:
+        ids = {"old": SHOP, "new": id_from(shop)}
+        for table in ("sessions", "learnings"):
+            db.execute(f"UPDATE {table} SET project = :new WHERE project = :old", ids)
+        db.execute("UPDATE mistakes SET body = replace(body, :old, :new)", ids)
+    assert "Cap redeliveries" in served(folder=shop)
+    clone = repository("clone", "https://example.org/shop")
+    assert buildlog.end_session("accepted", folder=clone).error_class == "left_open"
+    assert len(buildlog.list_mistakes(folder=clone)) == 1
+
+
+def test_first_import_adopts_a_files_rules_and_the_next_retires_them():
+    assert add(curated("Indent with 2 spaces", persona="style")).changed == 0
+    add(curated("Indent with 4 spaces", persona="style"))
+    graph.remove_rules(["rule:ack", "rule:twice"])
+    graph.reject_rules([proposals()["Cap redeliveries"]])
+    hand_over()
+    assert served() == projected() == ["Indent with 4 spaces"]
+
+
+def test_erasing_reaches_what_0_1_0_stored(home):
+    graph.reject_rules([proposals()[SECRET]], erase=True)
+    buildlog.erase_texts([SECRET])
+    assert not [path for path in home.glob(".*/*.db*") if b"invented" in path.read_bytes()]
