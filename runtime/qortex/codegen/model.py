@@ -100,6 +100,7 @@ class Model:
         except _Refusal as refusal:
             self._faults.append(f"{place}: {refusal}")
             return ANY
+        shape = replace(shape, origin=shape.origin or str(place))
         if definition and shape.kind == "list" and not shape.name:
             shape = self._declare(replace(shape, name=name), place)
         return shape

@@ -29,6 +29,15 @@ def stale_files(
     return stale | dict.fromkeys(_orphans(wanted))
 
 
+def draft_cases(folder: Path, cases: Path) -> tuple[dict[Path, str | None], list[str]]:
+    """The files that give each untested constraint a case, and what is left to write by hand."""
+    from qortex.codegen.checks import check
+    from qortex.codegen.drafts.cases import Drafts
+
+    drafts = Drafts(check(Sources.read(folder)), cases)
+    return drafts.files, drafts.left
+
+
 def apply(files: dict[Path, str | None]) -> None:
     for path, text in files.items():
         if text is None:

@@ -30,6 +30,8 @@ class Shape:
     members: tuple["Member", ...] = ()
     tag: str = ""
     """The field that tells the records of a union apart, if it has several."""
+    origin: str = ""
+    """The file and pointer of `schema`."""
     definition: str = ""
     """The name of the definition that it stems from, which for text or a number is no type."""
 
