@@ -16,7 +16,7 @@ from qortex.interop import VERSION
         "emissions": "interop:emissions",
         "codegen": "codegen:codegen",
         "conformance": "conformance:conformance",
-        "rules": "graph:rules",
+        "rules": "rules:rules",
         "ingest": "graph:ingest",
         "project": "graph:project",
         "buildlog": "buildlog:buildlog",
