@@ -163,9 +163,9 @@ export type EventEvent = "projection_complete" | "seed_ingested" | "seed_failed"
 
 /** Counts of sessions and reviews. A session that ended as a revision counts in part. */
 export interface Evidence {
-  /** The sessions that were shown the rule and were accepted. */
+  /** The sessions that were shown the rule and were accepted, and all that `named` counts. */
   supports: number;
-  /** The sessions that were shown the rule, and were rejected or had a mistake. */
+  /** The sessions that were shown the rule, and were rejected or had a mistake without naming it. */
   challenges: number;
   /** The sessions and reviews that named the rule as the one that mends a mistake. */
   named: number;

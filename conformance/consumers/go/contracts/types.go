@@ -282,10 +282,11 @@ const EventEventSeedSkipped EventEvent = "seed_skipped"
 
 // Counts of sessions and reviews. A session that ended as a revision counts in part.
 type Evidence struct {
-	// The sessions that were shown the rule and were accepted.
+	// The sessions that were shown the rule and were accepted, and all that `named` counts.
 	Supports float64 `json:"supports"`
 
-	// The sessions that were shown the rule, and were rejected or had a mistake.
+	// The sessions that were shown the rule, and were rejected or had a mistake without naming
+	// it.
 	Challenges float64 `json:"challenges"`
 
 	// The sessions and reviews that named the rule as the one that mends a mistake.

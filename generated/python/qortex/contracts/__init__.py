@@ -66,11 +66,11 @@ class Evidence(Struct, kw_only=True):
 
     supports: float
     """
-    The sessions that were shown the rule and were accepted.
+    The sessions that were shown the rule and were accepted, and all that `named` counts.
     """
     challenges: float
     """
-    The sessions that were shown the rule, and were rejected or had a mistake.
+    The sessions that were shown the rule, and were rejected or had a mistake without naming it.
     """
     named: int
     """

@@ -79,7 +79,8 @@ def constraints(spot: Spot, samples: Samples) -> Iterator[Constraint]:
 
 
 def _types(types: list[str], spot: Spot) -> Iterator[Constraint]:
-    yield Constraint("wrong-type", "type", list(_OF_EACH_TYPE), {"type": None})
+    if len(types) < len(_OF_EACH_TYPE):
+        yield Constraint("wrong-type", "type", list(_OF_EACH_TYPE), {"type": None})
     if not spot.shape.nullable:
         yield Constraint("null", "type", [None], {"type": [*types, "null"]})
     if "integer" in types:
