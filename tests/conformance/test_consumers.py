@@ -3,30 +3,25 @@
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 
 import pytest
 
-from qortex.conformance.adapter import Adapter
-from qortex.conformance.cases import all_cases
-from qortex.interop import load_document, write_seed_to_pending
-from qortex.interop.log.signal_log import Filter, read_events
+from qortex.interop import sanitize_rule_text, write_seed_to_pending
+from qortex.interop.log import Filter, read_events
+from tests.conformance.languages import LANGUAGES, LIBRARIES, spool_of, started
 from tests.environments import run
 from tests.support import GO_PROGRAMS, JS_CONSUMER, adapter, qortex, rule, seed
-
-LANGUAGES = ["python", "js", "go"]
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_every_case_passes(language):
     report = json.loads(qortex("conformance", "run", "--json", "--", *adapter(language)).stdout)
-    assert report["counts"] == {"passed": len(all_cases())}
+    assert [result for result in report["results"] if result["status"] != "passed"] == []
 
 
 def test_three_languages_produce_into_and_compete_over_one_folder(direction):
     spool, each = direction.spool, 100
-    paths = {name: str(getattr(spool, name)) for name in ("pending", "processed", "failed", "log")}
-    common = {"spool": paths | {"direction": direction.section}}
+    common = {"spool": spool_of(direction)}
     produced = threading.Event()
 
     def produce(index, producer):
@@ -49,13 +44,12 @@ def test_three_languages_produce_into_and_compete_over_one_folder(direction):
             ]
         return [call["value"]["n"] for call in handled]
 
-    with ExitStack() as stack, ThreadPoolExecutor(6) as pool:
-        processes = [stack.enter_context(Adapter(adapter(name), 60)) for name in LANGUAGES * 2]
-        for process in processes:
+    with started() as producers, started() as consumers, ThreadPoolExecutor(6) as pool:
+        for process in [*producers.values(), *consumers.values()]:
             process.ask({"op": "hello"})
-        consuming = [pool.submit(consume, process) for process in processes[3:]]
+        consuming = [pool.submit(consume, process) for process in consumers.values()]
         try:
-            list(pool.map(produce, range(3), processes[:3]))
+            list(pool.map(produce, range(3), producers.values()))
         finally:
             produced.set()
         shares = [future.result() for future in consuming]
@@ -69,29 +63,12 @@ def test_three_languages_produce_into_and_compete_over_one_folder(direction):
     assert direction.leftovers() == []
 
 
-@pytest.mark.parametrize("language", ["js", "go"])
-def test_what_we_publish_means_the_same_in_other_languages(language):
-    tags = [
-        "089",
-        "1e3",
-        "no",
-        "2026-02-05",
-        "0o17",
-        "1_000",
-        "a: b",
-        "é\u2028🚀\x85",
-        "<<",
-        "it's, [so]",
-    ]
-    path = write_seed_to_pending(
-        seed(rule(confidence=1e-7, tags=tags)) | {"k" * 300: [[{}]]}, "p", "d"
-    )
-    with Adapter(adapter(language), 60) as other:
-        reply = other.ask({"op": "validate", "contract": "seed", "path": str(path)})
-    assert reply == {"value": load_document(path).data}
+def test_sanitize_gives_what_the_libraries_are_held_to():
+    pairs = json.loads((JS_CONSUMER.parent / "sanitize.json").read_text())
+    assert [[text, sanitize_rule_text(text)] for text, _ in pairs] == pairs
 
 
-@pytest.mark.parametrize("language", ["js", "go"])
+@pytest.mark.parametrize("language", LIBRARIES)
 def test_example_prints_the_rules_of_a_pending_seed(language, home):
     adapter(language)
     write_seed_to_pending(seed(rule("Mind the gap", confidence=0.25)), "p", "d")

@@ -15,6 +15,8 @@ import (
 
 const working, processed, failed = "working", "processed", "failed"
 
+const longestSidecar = 1 << 16
+
 var (
 	ticketName = regexp.MustCompile(`^(working|processed|failed)-(\d+)-(\d+)-([0-9a-f]{16})$`)
 	controls   = regexp.MustCompile(`[^\P{Cc}\n]`)
@@ -27,6 +29,8 @@ type claim struct {
 	state, token string
 	attempt      int
 	folder, name string
+	// inherited is set if another process made the commit.
+	inherited bool
 }
 
 // take follows CLAIM-1.
@@ -43,10 +47,10 @@ func take(spool Spool, name string, lease time.Duration) (*claim, error) {
 	return c, nil
 }
 
-// takeOver follows CLAIM-3 for one entry of .claims/. It gives nil if there is nothing to do.
-func takeOver(spool Spool, entry fs.DirEntry, lease time.Duration) (*claim, error) {
-	parts := ticketName.FindStringSubmatch(entry.Name())
-	if parts == nil || !entry.IsDir() {
+// takeOver follows CLAIM-3 for one folder in .claims/. It gives nil if there is nothing to do.
+func takeOver(spool Spool, ticket string, lease time.Duration) (*claim, error) {
+	parts := ticketName.FindStringSubmatch(ticket)
+	if parts == nil {
 		return nil, nil
 	}
 	if deadline, _ := strconv.ParseInt(parts[3], 10, 64); deadline > time.Now().UnixMilli() {
@@ -54,19 +58,18 @@ func takeOver(spool Spool, entry fs.DirEntry, lease time.Duration) (*claim, erro
 	}
 	attempt, _ := strconv.Atoi(parts[2])
 	c := &claim{spool: spool, lease: lease, state: parts[1], token: parts[4], attempt: attempt + 1}
-	c.folder = filepath.Join(spool.Pending, ".claims", entry.Name())
+	c.folder, c.inherited = filepath.Join(spool.Pending, ".claims", ticket), c.state != working
 	if err := c.renew(); err != nil {
 		return nil, err
 	}
-	held, err := os.ReadDir(c.folder)
-	for _, file := range held {
-		if file.Type().IsRegular() && spool.contractFor(file.Name()) != "" {
-			c.name = file.Name()
+	for _, name := range fileNames(c.folder) {
+		if isArtifact(name) {
+			c.name = name
 			return c, nil
 		}
 	}
 	c.clear()
-	return nil, err
+	return nil, nil
 }
 
 func (c *claim) path() string { return filepath.Join(c.folder, c.name) }
@@ -94,9 +97,10 @@ func (c *claim) commit(fields Event, cause error) error {
 	c.removeNotes()
 	c.state = processed
 	if cause != nil {
-		text := controls.ReplaceAllString(strings.ToValidUTF8(cause.Error(), "\ufffd"), "\ufffd")
-		c.state, fields["error"] = failed, cut(text, longestField)
-		if err := createFile(filepath.Join(c.folder, ".error"), []byte(text+"\n")); err != nil {
+		text := controls.ReplaceAllString(strings.ToValidUTF8(shorten(cause.Error(), longestSidecar), "\ufffd"), "\ufffd")
+		c.state, fields["error"] = failed, shorten(text, longestField)
+		sidecar := filepath.Join(c.folder, ".error")
+		if err := errors.Join(createFile(sidecar, []byte(text+"\n")), syncAll(sidecar, c.folder)); err != nil {
 			return err
 		}
 	}
@@ -113,22 +117,27 @@ func (c *claim) commit(fields Event, cause error) error {
 }
 
 // finish follows FIN-2 and FIN-6.
-func (c *claim) finish() error {
+func (c *claim) finish() (Outcome, error) {
+	// Otherwise a power cut could undo the commit but keep the outcome, and so allow a second.
+	if err := syncAll(filepath.Dir(c.folder), c.spool.Pending); err != nil {
+		return Outcome{}, err
+	}
 	path, err := c.linkInto(c.destination())
 	if err != nil {
-		return err
+		return Outcome{}, err
 	}
-	line, _ := readUntrusted(filepath.Join(c.folder, ".event"), maxLine)
-	noted := Event{}
-	maps.Copy(noted, parseSignal(line))
-	noted["path"] = path
-	if err = AppendSignal(c.spool.Log, c.spool.signalContract(), noted); isProblem(err) {
-		err = AppendSignal(c.spool.Log, c.spool.signalContract(), c.spool.eventFor(c.state, path, c.token))
+	plain, noted := c.spool.eventFor(c.state, path, c.token), readNote(filepath.Join(c.folder, ".event"))
+	noted["path"] = plain["path"]
+	if !c.inherited || !logMentions(c.spool.Log, c.token) {
+		if err = c.spool.appendEvent(noted); isProblem(err) {
+			err = c.spool.appendEvent(plain)
+		}
 	}
 	if err != nil {
-		return err
+		return Outcome{}, err
 	}
-	return c.drop()
+	cause, _ := noted["error"].(string)
+	return Outcome{Path: path, Failed: c.state == failed, Cause: cause}, c.drop()
 }
 
 // release follows CLAIM-5.
@@ -148,8 +157,10 @@ func (c *claim) destination() string {
 
 // linkInto follows FIN-3.
 func (c *claim) linkInto(folder string) (path string, err error) {
-	extension := filepath.Ext(c.name)
-	second := filepath.Join(folder, cut(strings.TrimSuffix(c.name, extension), 200)+"-"+c.token+extension)
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return "", err
+	}
+	second := filepath.Join(folder, withSuffix(c.name, c.token))
 	path, err = filepath.Join(folder, c.name), fs.ErrExist
 	if !exists(second) {
 		err = c.linkAs(path)
@@ -157,7 +168,7 @@ func (c *claim) linkInto(folder string) (path string, err error) {
 	if errors.Is(err, fs.ErrExist) {
 		path, err = second, c.linkAs(second)
 	}
-	return path, errors.Join(err, syncFolder(folder))
+	return path, errors.Join(err, syncAll(folder))
 }
 
 // linkAs follows FIN-4.

@@ -3,85 +3,105 @@ package consumer
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"sync"
 	"unicode/utf8"
 
-	"github.com/go-viper/mapstructure/v2"
 	"github.com/santhosh-tekuri/jsonschema/v6"
-	"github.com/santhosh-tekuri/jsonschema/v6/kind"
-	"qortex/contracts"
+	"qortex.invalid/consumer/contracts"
 )
+
+const byteOrderMark = "\ufeff"
 
 // Document is a valid document, unknown fields included. Every number is a float64.
 type Document map[string]any
 
 // As fills one of the generated types, such as *contracts.Seed.
 func (d Document) As(target any) error {
-	// encoding/json would match keys in any letter case and refuse 1.0 for an integer.
-	decoder, err := mapstructure.NewDecoder(&mapstructure.DecoderConfig{
-		Result:    target,
-		TagName:   "json",
-		MatchName: func(key, field string) bool { return key == field },
-	})
+	encoded, err := json.Marshal(d)
 	if err != nil {
 		return err
 	}
-	return decoder.Decode(map[string]any(d))
+	return json.Unmarshal(encoded, target)
 }
 
 type contract struct {
 	File        string `json:"file"`
+	Type        string `json:"type"`
 	Role        string `json:"role"`
 	CountsRules bool   `json:"counts_rules"`
-	schema      func() *jsonschema.Schema
+	source      any
+	schema      func() (*jsonschema.Schema, error)
 }
 
-var byName = loadContracts()
+var byName = map[string]*contract{}
 
-// loadContracts panics only if the embedded files are broken.
-func loadContracts() (all map[string]*contract) {
-	read := func(file string, target any) {
-		content, err := contracts.Schemas.ReadFile("schemas/" + file)
-		if err = errors.Join(err, json.Unmarshal(content, target)); err != nil {
-			panic(err)
+func init() {
+	if err := AddContracts(contracts.Schemas); err != nil {
+		panic(err)
+	}
+}
+
+// AddContracts adds your own contracts to the built-in ones. Give it the Schemas of the package
+// that `qortex codegen` wrote, before any other call to this package.
+func AddContracts(files fs.FS) error {
+	read := func(name string, target any) error {
+		content, err := fs.ReadFile(files, "schemas/"+name)
+		if err != nil {
+			return err
 		}
+		return json.Unmarshal(content, target)
 	}
-	read("index.json", &all)
-	for _, each := range all {
-		each.schema = sync.OnceValue(func() *jsonschema.Schema {
-			var schema any
-			read(each.File, &schema)
-			compiler := jsonschema.NewCompiler()
-			if err := compiler.AddResource("embedded:///"+each.File, schema); err != nil {
-				panic(err)
-			}
-			return compiler.MustCompile("embedded:///" + each.File)
-		})
+	var index map[string]*contract
+	if err := read("index.json", &index); err != nil {
+		return err
 	}
-	return all
+	for name, added := range index {
+		if err := read(added.File, &added.source); err != nil {
+			return err
+		}
+		if known := byName[name]; known != nil && !reflect.DeepEqual(known.source, added.source) {
+			return fmt.Errorf("another contract is called %s; rename yours", name)
+		}
+		added.schema = sync.OnceValues(added.compile)
+		byName[name] = added
+	}
+	return nil
 }
 
-// Load reads a file that must keep the named contract. An invalid one gives a *Problem.
-func Load(contractName, path string) (Document, error) {
-	file, err := os.Open(path)
-	if err != nil {
+func (c *contract) compile() (*jsonschema.Schema, error) {
+	compiler := jsonschema.NewCompiler()
+	if err := compiler.AddResource("embedded:///"+c.File, c.source); err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
+	return compiler.Compile("embedded:///" + c.File)
+}
+
+// Load reads a file that must conform to the named contract. An invalid one gives a [*Problem].
+func Load(contractName, path string) (Document, error) {
+	content, err := readLimited(path)
 	if err != nil {
 		return nil, err
 	}
 	return Parse(contractName, content, path)
 }
 
-// Parse is Load for the content of the file called name (DOC-1 to DOC-8).
+func readLimited(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, maxBytes+1))
+}
+
+// Parse is [Load] for the content of the file called name (DOC-1 to DOC-8).
 func Parse(contractName string, content []byte, name string) (Document, error) {
 	chosen, known := byName[contractName]
 	switch {
@@ -92,54 +112,43 @@ func Parse(contractName string, content []byte, name string) (Document, error) {
 	case !utf8.Valid(content):
 		return nil, problemAt(nil, "encoding", "is not UTF-8")
 	}
-	read, isJSON := readYAML, strings.EqualFold(filepath.Ext(name), ".json")
-	if isJSON {
-		read = readJSON
-	}
-	value, err := read(withoutBOM(content))
+	schema, err := chosen.schema()
 	if err != nil {
 		return nil, err
 	}
-	if value == nil && !isJSON && chosen.schema().Validate(map[string]any{}) == nil {
-		return Document{}, nil
+	var value any
+	if text := string(withoutBOM(content)); strings.EqualFold(filepath.Ext(name), ".json") {
+		value, err = readJSON(text)
+	} else if value, err = readYAML(text); value != nil {
+		value = settle(schema, value)
+	} else if empty := (map[string]any{}); conforms(schema, empty) {
+		value = empty
 	}
-	return chosen.check(value)
-}
-
-func withoutBOM(content []byte) []byte {
-	return bytes.TrimPrefix(content, []byte("\ufeff"))
-}
-
-func (c *contract) check(value any) (Document, error) {
-	var invalid *jsonschema.ValidationError
-	if err := c.schema().Validate(value); errors.As(err, &invalid) {
-		return nil, firstProblem(invalid)
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
+	if problem := firstProblem(schema, value, nil); problem != nil {
+		return nil, problem
+	}
 	document, _ := value.(map[string]any)
-	if c.CountsRules {
-		stated := document["metadata"].(map[string]any)["rule_count"]
-		if found := len(document["rules"].([]any)); stated != float64(found) {
-			detail := fmt.Sprintf("says %v, not %d", stated, found)
-			return nil, problemAt([]string{"metadata", "rule_count"}, "rule-count", detail)
-		}
+	if problem := miscount(document); problem != nil && chosen.CountsRules {
+		return nil, problem
 	}
 	return document, nil
 }
 
-func firstProblem(invalid *jsonschema.ValidationError) *Problem {
-	for len(invalid.Causes) > 0 {
-		invalid = invalid.Causes[0]
+func withoutBOM(content []byte) []byte {
+	return bytes.TrimPrefix(content, []byte(byteOrderMark))
+}
+
+// miscount follows DOC-2.
+func miscount(document Document) *Problem {
+	metadata, _ := document["metadata"].(map[string]any)
+	stated, isStated := metadata["rule_count"].(float64)
+	rules, hasRules := document["rules"].([]any)
+	if !isStated || !hasRules || stated == float64(len(rules)) {
+		return nil
 	}
-	path, code := invalid.InstanceLocation, strings.Join(invalid.ErrorKind.KeywordPath(), "/")
-	switch fault := invalid.ErrorKind.(type) {
-	case *kind.Required:
-		path = append(path, fault.Missing[0])
-	case *kind.AdditionalProperties:
-		path = append(path, fault.Properties[0])
-	case *kind.Not:
-		code = "not"
-	}
-	return problemAt(path, code, invalid.BasicOutput().Error.String())
+	detail := fmt.Sprintf("says %v, but the number of rules is %d", stated, len(rules))
+	return problemAt([]string{"metadata", "rule_count"}, "rule-count", detail)
 }

@@ -4,9 +4,11 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"syscall"
 )
 
@@ -16,35 +18,103 @@ func newToken() string {
 	return hex.EncodeToString(random)
 }
 
-// createFile durably writes a file that must not exist yet.
+// createFile writes a file that must not exist yet.
 func createFile(path string, content []byte) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
 	_, err = file.Write(content)
-	return errors.Join(err, file.Sync(), file.Close())
+	return errors.Join(err, file.Close())
 }
 
-func syncFolder(path string) error {
-	folder, err := os.Open(path)
-	if err != nil {
+// replaceFile lets readers see the old content or the new.
+func replaceFile(path string, content []byte) error {
+	draft := path + "." + newToken() + ".tmp"
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return errors.Join(folder.Sync(), folder.Close())
+	if err := createFile(draft, content); err != nil {
+		return err
+	}
+	return os.Rename(draft, path)
 }
 
-// readUntrusted reads one byte over limit of a file that anyone may have put there (TAKE-2).
+// makeOwnFolder makes a folder that no symlink may stand in for (DIR-2, SUB-1).
+func makeOwnFolder(path string) error {
+	if _, err := os.Readlink(path); err == nil {
+		return fmt.Errorf("%s is a symlink", path)
+	}
+	return os.MkdirAll(path, 0o700)
+}
+
+// syncAll takes files and folders.
+func syncAll(paths ...string) error {
+	for _, path := range paths {
+		file, err := os.Open(path)
+		if err == nil {
+			err = errors.Join(file.Sync(), file.Close())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// openUntrusted opens a file that anyone may have put there (TAKE-2).
+func openUntrusted(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+}
+
+// readUntrusted reads at most one byte over limit.
 func readUntrusted(path string, limit int64) ([]byte, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	file, err := openUntrusted(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	if status, err := file.Stat(); err != nil || !status.Mode().IsRegular() {
-		return nil, errors.Join(err, &fs.PathError{Op: "read", Path: path, Err: fs.ErrInvalid})
-	}
 	return io.ReadAll(io.LimitReader(file, limit+1))
+}
+
+// bytesAt gives fewer bytes where the file ends early.
+func bytesAt(file *os.File, offset, length int64) []byte {
+	buffer := make([]byte, length)
+	count, _ := file.ReadAt(buffer, offset)
+	return buffer[:count]
+}
+
+// fileNames lists the regular files in a folder, which another process may have removed.
+func fileNames(folder string) (names []string) {
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if entry.Type().IsRegular() {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+// subfolders gives paths, and follows no symlink.
+func subfolders(folder string) (paths []string) {
+	if status, err := os.Lstat(folder); err != nil || !status.IsDir() {
+		return nil
+	}
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if entry.IsDir() {
+			paths = append(paths, filepath.Join(folder, entry.Name()))
+		}
+	}
+	return paths
+}
+
+// unlessMissing drops the error for a file that is gone.
+func unlessMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }
 
 // regularFile gives nil for anything else.

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"strings"
+	"unicode"
 	"unicode/utf16"
 )
 
@@ -14,11 +16,14 @@ type jsonReader struct {
 	tokens *json.Decoder
 }
 
-func readJSON(content []byte) (any, error) {
-	if !json.Valid(content) {
-		return nil, syntaxProblem(json.Unmarshal(content, new(any)))
+func readJSON(text string) (any, error) {
+	if err := json.Unmarshal([]byte(text), new(json.RawMessage)); err != nil {
+		return nil, syntaxProblem(err)
 	}
-	reader := jsonReader{tokens: json.NewDecoder(bytes.NewReader(content))}
+	if _, whole := joinSurrogates(text); !whole {
+		return nil, problemAt(nil, "syntax", "has half a surrogate pair")
+	}
+	reader := jsonReader{tokens: json.NewDecoder(strings.NewReader(text))}
 	reader.tokens.UseNumber()
 	return reader.value(make([]string, 0, maxDepth))
 }
@@ -87,6 +92,36 @@ func (r *jsonReader) mapping(path []string) (any, error) {
 	return mapping, nil
 }
 
+// joinSurrogates respells each pair of surrogate escapes as YAML's \U, and reports whether every
+// surrogate had a partner.
+func joinSurrogates(text string) (joined string, whole bool) {
+	var result strings.Builder
+	whole = true
+	for at := strings.IndexByte(text, '\\'); at >= 0 && at+1 < len(text); at = strings.IndexByte(text, '\\') {
+		result.WriteString(text[:at])
+		text = text[at:]
+		first := escapedUnit(text)
+		if pair := utf16.DecodeRune(first, escapedUnit(text[min(6, len(text)):])); pair != unicode.ReplacementChar {
+			fmt.Fprintf(&result, `\U%08x`, pair)
+			text = text[12:]
+			continue
+		}
+		whole = whole && !utf16.IsSurrogate(first)
+		result.WriteString(text[:2])
+		text = text[2:]
+	}
+	return result.String() + text, whole
+}
+
+// escapedUnit gives the value of the \u escape at the start of text, or else 0.
+func escapedUnit(text string) rune {
+	if len(text) < 6 || text[:2] != `\u` {
+		return 0
+	}
+	unit, _ := strconv.ParseUint(text[2:6], 16, 16)
+	return rune(unit)
+}
+
 func duplicateKey(path []string) error {
 	return problemAt(path, "duplicate-key", "appears twice")
 }
@@ -99,16 +134,24 @@ func finite(path []string, spelling string) (any, error) {
 	return number, nil
 }
 
-// writeJSON gives one line of ASCII (LOG-1).
+// writeJSON gives one line.
 func writeJSON(value any) ([]byte, error) {
-	encoded, err := json.Marshal(value)
-	var line []byte
-	for _, unit := range utf16.Encode([]rune(string(encoded))) {
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return line.Bytes(), err
+}
+
+// asciiJSON gives one line for a log (LOG-1).
+func asciiJSON(value any) (line []byte, err error) {
+	encoded, err := writeJSON(value)
+	for _, unit := range utf16.Encode(bytes.Runes(encoded)) {
 		if unit < 0x7f {
 			line = append(line, byte(unit))
 		} else {
 			line = fmt.Appendf(line, `\u%04x`, unit)
 		}
 	}
-	return append(line, '\n'), err
+	return line, err
 }

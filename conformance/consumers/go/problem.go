@@ -1,6 +1,3 @@
-// Package consumer consumes and publishes qortex seeds and emissions.
-//
-// Comments cite the requirements in contracts/PROTOCOL.md.
 package consumer
 
 import (

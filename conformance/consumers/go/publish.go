@@ -6,23 +6,21 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 	"time"
 )
 
-const longestField = 2000
-
-var unsafeInName = regexp.MustCompile(`([^A-Za-z0-9.-]|\.\.+)+`)
+// abandonedAfter is the age at which a half-made file may be cleared away.
+const abandonedAfter = time.Minute
 
 // Publish validates a document, which is a map or a generated type, and returns its path (PUB-1 to
 // PUB-5). The label is the persona of a seed or the project id of an emission.
 func (s Spool) Publish(contractName, label string, document any) (string, error) {
-	name := s.newName(contractName, label)
-	if s.contractFor(name) != contractName {
-		return "", fmt.Errorf("%q is not a contract of this spool", contractName)
+	if !s.carries(contractName) {
+		return "", fmt.Errorf("%s is no type of %s", contractName, s.Direction)
 	}
+	name := s.newName(contractName, label)
 	content, err := writeJSON(document)
 	if err != nil {
 		return "", err
@@ -34,14 +32,14 @@ func (s Spool) Publish(contractName, label string, document any) (string, error)
 	path := filepath.Join(s.Pending, name)
 	event := s.eventFor("pending", path, newToken())
 	if s.Direction == Seeds {
-		event["persona"], event["rule_count"] = cut(label, longestField), len(checked["rules"].([]any))
+		event["persona"], event["rule_count"] = shorten(label, longestField), len(checked["rules"].([]any))
 		if content, err = writeYAML(map[string]any(checked)); err != nil {
 			return "", err
 		} else if len(content) > maxBytes {
 			return "", errTooLarge
 		}
 	} else {
-		event["project_id"] = cut(label, longestField)
+		event["project_id"] = shorten(label, longestField)
 	}
 
 	staging, err := s.prepare(".tmp")
@@ -50,8 +48,8 @@ func (s Spool) Publish(contractName, label string, document any) (string, error)
 	}
 	staged := filepath.Join(staging, name)
 	if err = s.stageAndLink(staged, path, content, event); err != nil && wasLinked(staged) {
-		if os.Remove(path) != nil {
-			return path, nil // A consumer has claimed it, and recovery will log it.
+		if _ = os.Remove(path); wasLinked(staged) {
+			return path, nil // A consumer or subscriber has it already, and recovery will log it.
 		}
 	}
 	unstage(staged)
@@ -66,47 +64,49 @@ func (s Spool) stageAndLink(staged, path string, content []byte, event Event) er
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(createFile(staged+".event", line), createFile(staged, content)); err != nil {
+	if err := errors.Join(createFile(staged+".event", line), createFile(staged, content), syncAll(staged)); err != nil {
 		return err
 	}
-	if err := errors.Join(os.Link(staged, path), syncFolder(s.Pending)); err != nil {
+	if err := errors.Join(os.Link(staged, path), syncAll(s.Pending)); err != nil {
 		return err
 	}
-	return AppendSignal(s.Log, s.signalContract(), event)
+	return s.appendEvent(event)
 }
 
-// recoverEvents logs the events that dead producers left (PUB-6).
+// recoverEvents logs the events that dead producers left, and clears away what they never
+// published (PUB-6, PUB-7).
 func (s Spool) recoverEvents(lease time.Duration) error {
 	staging, err := s.prepare(".tmp")
 	if err != nil {
 		return err
 	}
-	entries, err := os.ReadDir(staging)
-	for _, entry := range entries {
-		note := filepath.Join(staging, entry.Name())
-		staged, isNote := strings.CutSuffix(note, ".event")
-		status := regularFile(note)
-		if !isNote || status == nil || time.Since(status.ModTime()) <= lease || !wasLinked(staged) {
-			continue
+	for _, entry := range fileNames(staging) {
+		name := strings.TrimSuffix(entry, ".event")
+		staged := filepath.Join(staging, name)
+		status := cmp.Or(regularFile(staged+".event"), regularFile(staged))
+		switch {
+		case status == nil || time.Since(status.ModTime()) <= lease:
+		case wasLinked(staged) && isArtifact(name):
+			if err := s.logStaged(staged); err != nil {
+				return err
+			}
+			unstage(staged)
+		case !wasLinked(staged) && time.Since(status.ModTime()) > abandonedAfter:
+			unstage(staged)
 		}
-		line, _ := readUntrusted(note, maxLine)
-		if err := AppendSignal(s.Log, s.signalContract(), parseSignal(line)); err != nil && !isProblem(err) {
-			return err
-		}
-		unstage(staged)
 	}
-	return err
+	return nil
 }
 
-// newName follows NAME-1 and NAME-2.
-func (s Spool) newName(contractName, label string) string {
-	safe := cmp.Or(cut(strings.TrimLeft(unsafeInName.ReplaceAllString(label, "_"), "_.-"), 100), "unnamed")
-	now := time.Now().UTC()
-	unique := fmt.Sprintf("%06d-%s", now.Nanosecond()/1000, newToken())
-	if s.Direction == Seeds {
-		return fmt.Sprintf("%s_%s-%s.yaml", safe, now.Format("2006-01-02T15-04-05"), unique)
+func (s Spool) logStaged(staged string) error {
+	if err := s.appendEvent(readNote(staged + ".event")); !isProblem(err) {
+		return err
 	}
-	return fmt.Sprintf("%s_%s_%s-%s.json", contractName, safe, now.Format("20060102T150405"), unique)
+	event := s.eventFor("pending", filepath.Join(s.Pending, filepath.Base(staged)), newToken())
+	if logMentions(s.Log, event["path"].(string)) {
+		return nil
+	}
+	return s.appendEvent(event)
 }
 
 func wasLinked(staged string) bool {

@@ -1,15 +1,11 @@
 package consumer
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
-	"hash/crc32"
 	"io"
-	"io/fs"
 	"maps"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,22 +15,9 @@ import (
 // Event is one line of a signal log.
 type Event = map[string]any
 
-// Cursor is a place in a log. Its zero value is the start.
-type Cursor struct {
-	Offset   int64  `json:"offset"`
-	Checksum uint32 `json:"checksum"`
-}
-
-// Batch is what ReadSignals found. Store its cursor once the events are dealt with.
-type Batch struct {
-	Events  []Event `json:"events"`
-	Damaged int     `json:"damaged"`
-	Cursor  Cursor  `json:"cursor"`
-}
-
 // encodeSignal gives the line of a valid event (LOG-3).
 func encodeSignal(contractName string, event Event) ([]byte, error) {
-	line, err := writeJSON(event)
+	line, err := asciiJSON(event)
 	if err != nil {
 		return nil, err
 	}
@@ -51,10 +34,7 @@ func AppendSignal(log, contractName string, event Event) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(log), 0o700); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(log, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
+	file, err := openLog(log)
 	if err != nil {
 		return err
 	}
@@ -65,56 +45,37 @@ func AppendSignal(log, contractName string, event Event) error {
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
-// ReadSignals returns the events after a cursor (LOG-7, LOG-8).
-func ReadSignals(log string, cursor Cursor) (Batch, error) {
-	batch := Batch{Events: []Event{}, Cursor: cursor}
-	if cursor.Offset > 0 {
-		if found, err := batch.read(log, cursor); found || err != nil {
-			return batch, err
-		}
-		if _, err := batch.read(log+".1", cursor); err != nil {
-			return batch, err
-		}
+func openLog(log string) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(log), 0o700); err != nil {
+		return nil, err
 	}
-	_, err := batch.read(log, Cursor{})
-	return batch, err
+	return os.OpenFile(log, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
 }
 
-// read adds the lines after from, and reports whether path is the file that from was in.
-func (b *Batch) read(path string, from Cursor) (bool, error) {
-	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	} else if err != nil {
-		return false, err
+// logMentions reports whether a text occurs in the log as a JSON string. Only recovery asks.
+func logMentions(log, text string) bool {
+	file, err := os.Open(log)
+	if err != nil {
+		return false
 	}
 	defer file.Close()
-	if cursorAt(file, from.Offset) != from {
-		return false, nil
-	}
-	reader := bufio.NewReaderSize(io.NewSectionReader(file, from.Offset, math.MaxInt64), maxLine+1)
-	position, end := from.Offset, from.Offset
-	for err == nil || errors.Is(err, bufio.ErrBufferFull) {
-		overlong := err != nil
-		var line []byte
-		line, err = reader.ReadSlice('\n')
-		if position += int64(len(line)); err != nil {
-			continue
-		}
-		end = position
-		if event := parseSignal(line); event != nil && !overlong {
-			b.Events = append(b.Events, event)
-		} else if overlong || len(bytes.TrimSpace(line)) > 0 {
-			b.Damaged++
+	line, _ := asciiJSON(text)
+	for position := int64(0); ; position += maxLine {
+		block := bytesAt(file, position, maxLine+int64(len(line)))
+		if len(block) == 0 || bytes.Contains(block, bytes.TrimSpace(line)) {
+			return len(block) > 0
 		}
 	}
-	if end > from.Offset {
-		b.Cursor = cursorAt(file, end)
+}
+
+// readNote gives the event in a note beside an artifact, which is empty if that is unreadable.
+func readNote(path string) Event {
+	note := Event{}
+	if regularFile(path) != nil {
+		line, _ := readUntrusted(path, maxLine)
+		maps.Copy(note, parseSignal(line))
 	}
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return true, err
+	return note
 }
 
 // parseSignal gives nil for a damaged line (LOG-4 to LOG-6).
@@ -122,14 +83,18 @@ func parseSignal(line []byte) (event Event) {
 	if !utf8.Valid(line) || json.Unmarshal(withoutBOM(line), &event) != nil || isDeeper(event, maxDepth) {
 		return nil
 	}
-	if _, standard := event["event"]; !standard && event["timestamp"] != nil {
+	if _, whole := joinSurrogates(string(line)); !whole {
+		return nil
+	}
+	_, isStandard := event["event"]
+	if _, hasTimestamp := event["timestamp"]; hasTimestamp && !isStandard {
 		for theirs, ours := range map[string]string{"type": "event", "timestamp": "ts", "file": "path"} {
 			if value, present := event[theirs]; present {
 				event[ours] = value
 				delete(event, theirs)
 			}
 		}
-		if event["source"] == nil {
+		if _, hasSource := event["source"]; !hasSource {
 			event["source"] = "buildlog"
 		}
 	}
@@ -150,18 +115,4 @@ func isDeeper(value any, levels int) bool {
 		return false
 	}
 	return levels == 0 || slices.ContainsFunc(items, func(item any) bool { return isDeeper(item, levels-1) })
-}
-
-// cursorAt knows a file by the bytes at its start and before the offset.
-func cursorAt(file *os.File, offset int64) Cursor {
-	length := min(offset, 1024)
-	sample := append(bytesAt(file, 0, length), bytesAt(file, offset-length, length)...)
-	return Cursor{offset, crc32.ChecksumIEEE(sample)}
-}
-
-// bytesAt gives fewer bytes where the file ends early.
-func bytesAt(file *os.File, offset, length int64) []byte {
-	buffer := make([]byte, length)
-	count, _ := file.ReadAt(buffer, offset)
-	return buffer[:count]
 }

@@ -1,15 +1,14 @@
 package consumer
 
 import (
-	"fmt"
+	"cmp"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 )
 
-// Direction is Seeds or Emissions.
+// Direction is [Seeds] or [Emissions].
 type Direction string
 
 // The two ways through the protocol.
@@ -18,30 +17,20 @@ const (
 	Emissions Direction = "emissions"
 )
 
-const source = "qortex-consumer-go"
-
-// Spool is three folders and a signal log. Give it absolute paths.
+// Spool is three folders on one file system, and a signal log.
 type Spool struct {
-	Direction                       Direction
-	Pending, Processed, Failed, Log string
+	Direction Direction `json:"direction"`
+	Pending   string    `json:"pending"`
+	Processed string    `json:"processed"`
+	Failed    string    `json:"failed"`
+	Log       string    `json:"log"`
+	// Source is this program's name in the events that it logs.
+	Source string `json:"source,omitempty"`
 }
 
-var (
-	artifactName = regexp.MustCompile(`(?is)^[^.].*\.(ya?ml|json)$`)
-	eventNames   = map[Direction]map[string]string{
-		Seeds:     {"pending": "projection_complete", processed: "seed_ingested", failed: "seed_failed"},
-		Emissions: {"pending": "emitted", processed: "consumed", failed: "failed"},
-	}
-)
-
-// DefaultSpool gives the usual folders under root, which is normally the home folder.
-func DefaultSpool(direction Direction, root string) (Spool, error) {
-	root, err := filepath.Abs(root)
-	base, log := root+"/.qortex/seeds", root+"/.qortex/signals/projections.jsonl"
-	if direction == Emissions {
-		base, log = root+"/.buildlog/emissions", root+"/.buildlog/emissions/signal.jsonl"
-	}
-	return Spool{direction, base + "/pending", base + "/processed", base + "/failed", log}, err
+var eventNames = map[Direction]map[string]string{
+	Seeds:     {"pending": "projection_complete", processed: "seed_ingested", failed: "seed_failed"},
+	Emissions: {"pending": "emitted", processed: "consumed", failed: "failed"},
 }
 
 func (s Spool) signalContract() string {
@@ -53,28 +42,32 @@ func (s Spool) signalContract() string {
 
 // prepare creates the folders and returns the path of a dot-folder (DIR-1, DIR-2).
 func (s Spool) prepare(name string) (string, error) {
-	folder := filepath.Join(s.Pending, name)
-	for _, each := range []string{folder, s.Processed, s.Failed} {
-		if err := os.MkdirAll(each, 0o700); err != nil {
+	for _, folder := range []string{s.Pending, s.Processed, s.Failed} {
+		if err := os.MkdirAll(folder, 0o700); err != nil {
 			return "", err
 		}
 	}
-	if _, err := os.Readlink(folder); err == nil {
-		return "", fmt.Errorf("%s is a symlink", folder)
-	}
-	return folder, nil
+	folder := filepath.Join(s.Pending, name)
+	return folder, makeOwnFolder(folder)
+}
+
+// carries reports whether the spool's own folders hold artifacts of a contract. Later versions,
+// whose names end in .vN, lie in sub-folders (VER-1).
+func (s Spool) carries(contractName string) bool {
+	known := byName[contractName]
+	return known != nil && Direction(known.Role+"s") == s.Direction && !strings.Contains(contractName, ".")
 }
 
 // contractFor gives "" for an entry that consumers leave alone (TAKE-1, TAKE-4).
 func (s Spool) contractFor(name string) (longest string) {
 	switch {
-	case !artifactName.MatchString(name):
+	case !isArtifact(name):
 		return ""
 	case s.Direction == Seeds:
 		return "seed"
 	}
-	for kind, each := range byName {
-		if each.Role == "emission" && strings.HasPrefix(name, kind+"_") {
+	for kind := range byName {
+		if strings.HasPrefix(name, kind+"_") && s.carries(kind) {
 			longest = max(longest, kind)
 		}
 	}
@@ -83,15 +76,20 @@ func (s Spool) contractFor(name string) (longest string) {
 
 // eventFor describes an artifact that reaches a folder (PUB-4, FIN-5).
 func (s Spool) eventFor(folder, path, id string) Event {
-	now := time.Now().UTC().Format(time.RFC3339Nano)
-	event := Event{"event": eventNames[s.Direction][folder], "path": path, "ts": now, "source": source, "id": id}
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	event := Event{
+		"event":  eventNames[s.Direction][folder],
+		"path":   path,
+		"ts":     time.Now().UTC().Format("2006-01-02T15:04:05.000000Z"),
+		"source": shorten(cmp.Or(s.Source, "qortex-consumer-go"), longestField),
+		"id":     id,
+	}
 	if s.Direction == Emissions {
-		event["type"] = s.contractFor(filepath.Base(path))
+		event["type"] = cmp.Or(s.contractFor(filepath.Base(path)), "unknown")
 	}
 	return event
 }
 
-// cut gives at most length bytes of whole characters.
-func cut(text string, length int) string {
-	return strings.ToValidUTF8(text[:min(len(text), length)], "")
-}
+func (s Spool) appendEvent(event Event) error { return AppendSignal(s.Log, s.signalContract(), event) }

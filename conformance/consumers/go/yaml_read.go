@@ -1,36 +1,68 @@
 package consumer
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"io"
 	"maps"
-	"math"
 	"math/big"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 var (
 	decimal = regexp.MustCompile(`^[-+]?((\.\d+|\d+(\.\d*)?)([eE][-+]?\d+)?|\.(inf|Inf|INF))$|^\.(nan|NaN|NAN)$`)
 	based   = regexp.MustCompile(`^(0o[0-7]+|0x[\da-fA-F]+)$`)
+	// Of those, the spellings that YAML 1.1 reads as numbers too. PyYAML quotes only these.
+	alsoIn11 = regexp.MustCompile(`^([-+]?(0[0-7]*|[1-9]\d*|\.[a-zA-Z]+)|0x.+|([-+]?\d+\.\d*|\.\d+)([eE][-+]\d+)?)$`)
 )
+
+// The library follows YAML 1.1, where three more characters break a line. They pass through it as
+// noncharacters, which Unicode keeps for such use.
+const oldLineBreaks = "\u0085\u2028\u2029"
+
+var (
+	lineEnds   = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	hideBreaks = strings.NewReplacer("\u0085", "\ufdd0", "\u2028", "\ufdd1", "\u2029", "\ufdd2")
+	showBreaks = strings.NewReplacer("\ufdd0", "\u0085", "\ufdd1", "\u2028", "\ufdd2", "\u2029")
+	// YAML-11.
+	indentedBreak = regexp.MustCompile("[" + oldLineBreaks + "]  ")
+	standIns      = regexp.MustCompile(`[\x{fdd0}-\x{fdd2}]|\\(u|U0000)(?i:fdd[0-2])`)
+)
+
+// textOrNumber is a bare scalar such as 1e3, which is text if PyYAML wrote it (YAML-9).
+type textOrNumber struct {
+	text   string
+	number float64
+}
 
 // yamlReader walks the library's nodes, since its own decoding follows parts of YAML 1.1.
 type yamlReader struct {
 	budget
-	open []*yaml.Node
+	open        []*yaml.Node
+	hidesBreaks bool
 }
 
-func readYAML(content []byte) (any, error) {
-	if !bytes.HasSuffix(content, []byte("\n")) {
-		content = append(slices.Clip(content), '\n')
+func readYAML(text string) (any, error) {
+	if text = lineEnds.Replace(text); !strings.HasSuffix(text, "\n") {
+		text += "\n"
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(content))
+	reader := yamlReader{hidesBreaks: strings.ContainsAny(text, oldLineBreaks)}
+	if reader.hidesBreaks {
+		if standIns.MatchString(text) || indentedBreak.MatchString(text) {
+			return nil, problemAt(nil, "syntax", "has a raw U+0085, U+2028 or U+2029 that is unclear; escape it")
+		}
+		text = hideBreaks.Replace(text)
+	}
+	text, err := prepareYAML(text)
+	if err != nil {
+		return nil, err
+	}
+	decoder := yaml.NewDecoder(strings.NewReader(text))
 	var document yaml.Node
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return nil, nil
@@ -42,7 +74,15 @@ func readYAML(content []byte) (any, error) {
 	} else if !errors.Is(err, io.EOF) {
 		return nil, syntaxProblem(err)
 	}
-	return new(yamlReader).value(document.Content[0], make([]string, 0, maxDepth))
+	return reader.value(document.Content[0], make([]string, 0, maxDepth))
+}
+
+// spelling counts a node and gives its text.
+func (r *yamlReader) spelling(node *yaml.Node) (string, error) {
+	if r.hidesBreaks {
+		return showBreaks.Replace(node.Value), r.spend(node.Value)
+	}
+	return node.Value, r.spend(node.Value)
 }
 
 func (r *yamlReader) value(node *yaml.Node, path []string) (any, error) {
@@ -51,11 +91,12 @@ func (r *yamlReader) value(node *yaml.Node, path []string) (any, error) {
 			return nil, problemAt(nil, "syntax", "has an alias inside its own anchor")
 		}
 	}
-	if err := r.spend(node.Value); err != nil {
+	text, err := r.spelling(node)
+	if err != nil {
 		return nil, err
 	}
 	if node.Kind == yaml.ScalarNode {
-		return scalar(node, path)
+		return scalar(node, text, path)
 	}
 	if len(path) == maxDepth {
 		return nil, errTooDeep
@@ -63,9 +104,9 @@ func (r *yamlReader) value(node *yaml.Node, path []string) (any, error) {
 	r.open = append(r.open, node)
 	defer func() { r.open = r.open[:len(r.open)-1] }()
 	switch {
-	case node.Kind == yaml.SequenceNode && node.Tag == "!!seq":
+	case node.Kind == yaml.SequenceNode && (node.Tag == "!!seq" || node.Tag == "!"):
 		return r.list(node, path)
-	case node.Kind == yaml.MappingNode && node.Tag == "!!map":
+	case node.Kind == yaml.MappingNode && (node.Tag == "!!map" || node.Tag == "!"):
 		return r.mapping(node, path)
 	}
 	return nil, badTag(node, path)
@@ -90,19 +131,23 @@ func (r *yamlReader) mapping(node *yaml.Node, path []string) (map[string]any, er
 		if key.Kind != yaml.ScalarNode {
 			return nil, problemAt(nil, "syntax", "has a key that is not text")
 		}
-		merging := key.Value == "<<" && key.Style == 0
-		if _, seen := mapping[key.Value]; seen && !merging || merging && sources != nil {
-			return nil, duplicateKey(append(path, key.Value))
+		name, err := r.spelling(key)
+		if err == nil && key.Style&yaml.TaggedStyle != 0 {
+			_, err = scalar(key, name, path)
 		}
-		if err := r.spend(key.Value); err != nil {
+		if err != nil {
 			return nil, err
 		}
-		value, err := r.value(pair[1], append(path, key.Value))
+		merging := name == "<<" && pair[0].Kind == yaml.ScalarNode && key.Style == 0 && key.Tag != "!"
+		if _, seen := mapping[name]; seen && !merging || merging && sources != nil {
+			return nil, duplicateKey(append(path, name))
+		}
+		value, err := r.value(pair[1], append(path, name))
 		switch list, isList := value.([]any); {
 		case err != nil:
 			return nil, err
 		case !merging:
-			mapping[key.Value] = value
+			mapping[name] = value
 		case isList:
 			sources = list
 		default:
@@ -121,21 +166,27 @@ func (r *yamlReader) mapping(node *yaml.Node, path []string) (map[string]any, er
 }
 
 // scalar follows YAML-8.
-func scalar(node *yaml.Node, path []string) (any, error) {
+func scalar(node *yaml.Node, text string, path []string) (any, error) {
 	tagged := node.Style&yaml.TaggedStyle != 0
-	if tagged && node.Tag == "!!str" || !tagged && node.Style != 0 {
-		return node.Value, nil
+	if tagged && node.Tag == "!!str" || !tagged && (node.Style != 0 || node.Tag == "!") {
+		return text, nil
 	}
-	value, err := coreValue(node.Value, path)
+	value, err := coreValue(text, path)
+	if number, isNumber := value.(float64); !tagged && (isNumber || err != nil) && !alsoIn11.MatchString(text) {
+		if err != nil {
+			return text, nil
+		}
+		return textOrNumber{text, number}, nil
+	}
 	if err != nil || !tagged {
 		return value, err
 	}
 	fits := value == nil && node.Tag == "!!null"
-	switch value := value.(type) {
+	switch value.(type) {
 	case bool:
 		fits = node.Tag == "!!bool"
 	case float64:
-		fits = node.Tag == "!!float" || node.Tag == "!!int" && value == math.Trunc(value)
+		fits = node.Tag == "!!float" || node.Tag == "!!int" && (based.MatchString(text) || !strings.ContainsAny(text, ".eE"))
 	}
 	if !fits {
 		return nil, badTag(node, path)
@@ -159,7 +210,8 @@ func coreValue(text string, path []string) (any, error) {
 	case decimal.MatchString(text):
 		return finite(path, text)
 	case based.MatchString(text):
-		whole, _ := new(big.Int).SetString(text[:min(len(text), 1024)], 0)
+		digits := "0" + strings.TrimLeft(text[2:], "0")
+		whole, _ := new(big.Int).SetString(text[:2]+digits[:min(len(digits), 1024)], 0)
 		return finite(path, whole.String())
 	}
 	return text, nil

@@ -3,9 +3,20 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as qortex from "./src/index.js";
 
+const added = process.env.QORTEX_CONTRACTS;
+if (added) qortex.addContracts(`${added}/typescript/schemas`);
+
 /** @type {Record<string, (request: any) => unknown>} */
 const operations = {
-  hello: () => ({ name: "qortex-consumer (JavaScript)", levels: [1, 2, 3, 4, 5] }),
+  hello: () => ({
+    name: "qortex-consumer (JavaScript)",
+    levels: [1, 2, 3, 4, 5],
+    profiles: ["recommended", "subscriber", "config"],
+  }),
+  locate: () => ({
+    seeds: qortex.defaultSpool("seeds"),
+    emissions: qortex.defaultSpool("emissions"),
+  }),
   validate: ({ contract, path }) => ({ value: qortex.loadDocument(contract, path) }),
   read: ({ log, cursor }) => qortex.readSignals(log, cursor),
   append({ log, contract, event }) {
@@ -15,7 +26,7 @@ const operations = {
   publish: ({ spool, contract, label, document }) => ({
     path: qortex.publish(spool, contract, label, document),
   }),
-  async consume({ spool, lease, delay }) {
+  async consume({ spool, lease, delay, subscriber }) {
     /** @type {object[]} */
     const handled = [];
     /** @param {{ name: string, document: any }} delivery */
@@ -24,7 +35,7 @@ const operations = {
       await sleep(delay * 1000);
       if ("refuse" in document) throw new Error(document.refuse);
     }
-    await qortex.consume(spool, handle, { lease });
+    await qortex.consume(spool, handle, { lease, subscriber });
     return { handled };
   },
 };

@@ -1,18 +1,26 @@
 import * as fs from "node:fs";
-import { extname, join } from "node:path";
-import { hasCode, InvalidDocument } from "./errors.js";
+import { dirname, extname, join } from "node:path";
+import { InvalidDocument } from "./errors.js";
 import * as files from "./files.js";
-import { appendSignal, encodeSignal, MAX_LINE, parseSignal } from "./signal-log.js";
-import { brief, contractFor, eventFor, signalContract } from "./spool.js";
+import { isArtifact, withSuffix } from "./names.js";
+import { appendSignal, encodeSignal, logMentions, readNote } from "./signal-log.js";
+import { eventFor, signalContract } from "./spool.js";
+import { shorten } from "./text.js";
 
-/** @import { Spool } from "./spool.js" */
+/** @import { NamedSpool } from "./spool.js" */
 /** @typedef {{ state: string, attempt: number, deadline: number, token: string }} Ticket */
 
+/** Where an artifact ended, and the cause if it failed.
+ * @typedef {{ path: string, error?: string }} Outcome */
+
 const TICKET = /^(working|processed|failed)-(\d+)-(\d+)-([0-9a-f]{16})$/;
+const LONGEST_SIDECAR = 65_536;
 
 /** One consumer's hold on one artifact. A method throws ENOENT if the claim was taken over. */
 export class Claim {
-  /** @param {Spool} spool @param {Ticket} ticket @param {string} name @param {number} lease */
+  #wasCommittedByAnother = false;
+
+  /** @param {NamedSpool} spool @param {Ticket} ticket @param {string} name @param {number} lease */
   constructor(spool, ticket, name, lease) {
     this.spool = spool;
     this.ticket = ticket;
@@ -20,7 +28,7 @@ export class Claim {
     this.lease = lease;
   }
 
-  /** CLAIM-1. @param {Spool} spool @param {string} name @param {number} lease */
+  /** CLAIM-1. @param {NamedSpool} spool @param {string} name @param {number} lease */
   static take(spool, name, lease) {
     const ticket = {
       state: "working",
@@ -39,15 +47,17 @@ export class Claim {
     return claim;
   }
 
-  /** CLAIM-3, for one entry of .claims/. @param {Spool} spool @param {fs.Dirent} entry @param {number} lease */
-  static takeOver(spool, entry, lease) {
-    const [, state, attempt, due, token] = TICKET.exec(entry.name) ?? [];
-    if (!token || !entry.isDirectory() || Number(due) > Date.now()) return undefined;
+  /** CLAIM-3, for one folder in .claims/.
+   * @param {NamedSpool} spool @param {string} folder @param {number} lease */
+  static takeOver(spool, folder, lease) {
+    const [, state, attempt, due, token] = TICKET.exec(folder) ?? [];
+    if (!token || Number(due) > Date.now()) return undefined;
     const ticket = { state, attempt: Number(attempt), deadline: Number(due), token };
     const claim = new Claim(spool, ticket, "", lease);
     claim.#rename({ attempt: ticket.attempt + 1 });
+    claim.#wasCommittedByAnother = state !== "working";
     const held = fs.readdirSync(claim.#folder, { withFileTypes: true });
-    claim.name = held.find((file) => file.isFile() && contractFor(spool, file.name))?.name ?? "";
+    claim.name = held.find((file) => file.isFile() && isArtifact(file.name))?.name ?? "";
     if (claim.name) return claim;
     if (held.every((file) => file.name.startsWith("."))) claim.#clear();
     return undefined;
@@ -65,37 +75,39 @@ export class Claim {
   /** FIN-1. A `cause` makes it a failure. @param {object} fields @param {string} [cause] */
   commit(fields, cause) {
     const state = cause === undefined ? "processed" : "failed";
-    const error = cause?.replace(/(?!\n)\p{Cc}/gu, "\ufffd");
-    const event = { ...eventFor(this.spool, state, this.name, this.ticket.token), ...fields };
-    const line = encodeSignal(signalContract(this.spool), {
-      ...event,
-      error: error && brief(error),
-    });
-    for (const note of [".event", ".error"]) {
-      fs.rmSync(join(this.#folder, note), { force: true, recursive: true });
+    const error = cause && shorten(cause, LONGEST_SIDECAR).replace(/(?!\n)\p{Cc}/gu, "\ufffd");
+    const event = eventFor(this.spool, state, this.name, this.ticket.token);
+    const noted = { ...event, ...fields, error: error && shorten(error) };
+    this.#removeNotes();
+    files.createFile(join(this.#folder, ".event"), encodeSignal(signalContract(this.spool), noted));
+    if (error !== undefined) {
+      files.createFile(join(this.#folder, ".error"), `${error}\n`);
+      files.sync(join(this.#folder, ".error"));
+      files.sync(this.#folder);
     }
-    files.createFile(join(this.#folder, ".event"), line);
-    if (error !== undefined) files.createFile(join(this.#folder, ".error"), `${error}\n`);
     this.#rename({ state });
   }
 
-  /** FIN-2 and FIN-6. */
+  /** FIN-2 and FIN-6. @returns {Outcome} */
   finish() {
-    const state = this.ticket.state === "failed" ? "failed" : "processed";
-    const name = this.#linkInto(this.spool[state]);
-    const event = eventFor(this.spool, state, name, this.ticket.token);
-    const note = join(this.#folder, ".event");
-    const noted =
-      files.statusOf(note)?.isFile() && parseSignal(files.readUntrusted(note, MAX_LINE));
+    const { spool, ticket } = this;
+    const state = ticket.state === "failed" ? "failed" : "processed";
+    const noted = readNote(join(this.#folder, ".event"));
+    // Otherwise a power cut could undo the commit but keep the outcome, and so allow a second.
+    files.sync(dirname(this.#folder));
+    files.sync(spool.pending);
+    const event = eventFor(spool, state, this.#linkInto(spool[state]), ticket.token);
     try {
-      appendSignal(this.spool.log, signalContract(this.spool), { ...noted, path: event.path });
+      if (!(this.#wasCommittedByAnother && logMentions(spool.log, `"${ticket.token}"`))) {
+        appendSignal(spool.log, signalContract(spool), { ...noted, path: event.path });
+      }
     } catch (error) {
       if (!(error instanceof InvalidDocument)) throw error;
-      appendSignal(this.spool.log, signalContract(this.spool), event);
+      appendSignal(spool.log, signalContract(spool), event);
     }
     fs.unlinkSync(this.path);
     this.#clear();
-    return state;
+    return { path: event.path, ...(state === "failed" && { error: String(noted?.error ?? "") }) };
   }
 
   /** CLAIM-5. */
@@ -118,14 +130,12 @@ export class Claim {
 
   /** FIN-3. @param {string} folder */
   #linkInto(folder) {
-    const extension = extname(this.name);
-    const bytes = Buffer.from(this.name.slice(0, -extension.length)).subarray(0, 200);
-    const stem = new TextDecoder().decode(bytes, { stream: true });
-    const second = `${stem}-${this.ticket.token}${extension}`;
+    files.makeFolder(folder);
+    const second = withSuffix(this.name, this.ticket.token);
     const names = files.statusOf(join(folder, second)) ? [second] : [this.name, second];
     const name = names.find((candidate) => this.#linkAs(join(folder, candidate), candidate));
     if (!name) throw new Error(`${join(folder, second)} exists already`);
-    files.syncFolder(folder);
+    files.sync(folder);
     return name;
   }
 
@@ -142,27 +152,24 @@ export class Claim {
   }
 
   #clear() {
+    this.#removeNotes();
+    if (fs.readdirSync(this.#folder).length === 0) fs.rmdirSync(this.#folder);
+  }
+
+  #removeNotes() {
     for (const note of fs.readdirSync(this.#folder).filter((name) => name.startsWith("."))) {
       fs.rmSync(join(this.#folder, note), { force: true, recursive: true });
     }
-    if (fs.readdirSync(this.#folder).length === 0) fs.rmdirSync(this.#folder);
   }
 }
 
 /** @param {number} lease */
 const deadline = (lease) => Date.now() + Math.ceil(lease * 1000);
 
-/** @param {Spool} spool @param {Ticket} ticket */
+/** @param {NamedSpool} spool @param {Ticket} ticket */
 const folderOf = (spool, { state, attempt, deadline, token }) =>
   join(spool.pending, ".claims", `${state}-${attempt}-${deadline}-${token}`);
 
 /** False if another file has the name. @param {string} source @param {string} target */
-function link(source, target) {
-  try {
-    fs.linkSync(source, target);
-    return true;
-  } catch (error) {
-    if (!hasCode(error, "EEXIST")) throw error;
-    return files.isSameFile(source, target);
-  }
-}
+const link = (source, target) =>
+  files.isNew(() => fs.linkSync(source, target)) || files.isSameFile(source, target);

@@ -1,5 +1,7 @@
 /** A document cannot be read or breaks its contract (DOC-9). */
 export class InvalidDocument extends Error {
+  name = "InvalidDocument";
+
   /** @param {string} code @param {string} pointer @param {string} detail */
   constructor(code, pointer, detail) {
     super(`${pointer || "the document"}: ${detail} (${code})`);
@@ -8,13 +10,17 @@ export class InvalidDocument extends Error {
   }
 }
 
+/** Throw this from a handler when the fault is not the artifact's, so that it stays pending. */
+export class LeavePending extends Error {
+  name = "LeavePending";
+}
+
 /** @param {(string | number)[]} steps */
 export const pointerTo = (steps) =>
   steps.map((step) => `/${String(step).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
 
-/** @param {unknown} error @param {string} code */
-export const hasCode = (error, code) =>
-  error instanceof Error && "code" in error && error.code === code;
+/** @param {unknown} error @param {string[]} codes */
+export const hasCode = (error, ...codes) => codes.includes(Object(error).code);
 
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error && error.message) || String(error);

@@ -1,5 +1,7 @@
 import { randomBytes } from "node:crypto";
 import * as fs from "node:fs";
+import { dirname } from "node:path";
+import { hasCode } from "./errors.js";
 
 export const newToken = () => randomBytes(8).toString("hex");
 
@@ -22,15 +24,54 @@ export function withFile(path, flags, use) {
   }
 }
 
-/** @param {string} folder */
-export const syncFolder = (folder) => withFile(folder, "r", fs.fsyncSync);
+/** Undefined if `use` finds that a file is gone. @template T @param {() => T} use */
+export function unlessMissing(use) {
+  try {
+    return use();
+  } catch (error) {
+    if (hasCode(error, "ENOENT")) return undefined;
+    throw error;
+  }
+}
 
-/** Write a file that must not exist yet, durably. @param {string} path @param {string} text */
-export const createFile = (path, text) =>
-  withFile(path, "wx", (file) => {
-    fs.writeFileSync(file, text);
-    fs.fsyncSync(file);
-  });
+/** False if `make` finds its name taken. @param {() => void} make */
+export function isNew(make) {
+  try {
+    make();
+    return true;
+  } catch (error) {
+    if (hasCode(error, "EEXIST")) return false;
+    throw error;
+  }
+}
+
+/** @param {string} folder */
+export const entriesOf = (folder) =>
+  unlessMissing(() => fs.readdirSync(folder, { withFileTypes: true })) ?? [];
+
+/** Make a folder that no symlink may stand in for (DIR-2, SUB-1). @param {string} folder */
+export function makeOwnFolder(folder) {
+  if (statusOf(folder)?.isSymbolicLink()) throw new Error(`${folder} is a symlink`);
+  makeFolder(folder);
+  return folder;
+}
+
+/** @param {string} path A file or a folder. */
+export const sync = (path) => withFile(path, "r", fs.fsyncSync);
+
+/** Write a file that must not exist yet. @param {string} path @param {string} text */
+export const createFile = (path, text) => fs.writeFileSync(path, text, { flag: "wx", mode: 0o600 });
+
+/** Readers see the old text or the new. @param {string} path @param {string} text */
+export function replaceFile(path, text) {
+  const draft = `${path}.${newToken()}.tmp`;
+  makeFolder(dirname(path));
+  createFile(draft, text);
+  fs.renameSync(draft, path);
+}
+
+/** Differs once a file has been written to. @param {fs.Stats | undefined} status */
+export const versionOf = (status) => `${status?.size}-${status?.mtimeMs}`;
 
 /** At most `length` bytes. @param {number} file @param {number} position @param {number} length */
 export function readAt(file, position, length) {

@@ -1,78 +1,88 @@
-import { linkSync, readdirSync } from "node:fs";
+import { linkSync } from "node:fs";
 import { join } from "node:path";
-import { parseDocument } from "./contracts.js";
-import { hasCode, InvalidDocument } from "./errors.js";
-import { createFile, newToken, readUntrusted, remove, statusOf, syncFolder } from "./files.js";
-import { writeJson } from "./json.js";
-import { appendSignal, encodeSignal, MAX_LINE, parseSignal } from "./signal-log.js";
-import { brief, contractFor, eventFor, prepare, signalContract } from "./spool.js";
-import { writeYaml } from "./yaml.js";
+import { parseDocument } from "./documents/contracts.js";
+import { asciiJson, writeJson } from "./documents/json.js";
+import { writeYaml } from "./documents/yaml.js";
+import { InvalidDocument } from "./errors.js";
+import { createFile, entriesOf, newToken, remove, statusOf, sync, unlessMissing } from "./files.js";
+import { isArtifact, newName } from "./names.js";
+import { appendSignal, encodeSignal, logMentions, readNote } from "./signal-log.js";
+import { carries, DEFAULT_SOURCE, eventFor, prepare, signalContract } from "./spool.js";
+import { shorten } from "./text.js";
 
-/** @import { Spool } from "./spool.js" */
+/** @import { DocumentOf } from "./documents/contracts.js" */
+/** @import { AnyContractOf, Direction, NamedSpool, Spool } from "./spool.js" */
+
+const ABANDONED_MS = 60_000;
 
 /** Validate and publish a document, and return its path (PUB-1 to PUB-5).
- * @param {Spool} spool @param {string} contract
+ * @template {Direction} D @template {AnyContractOf<D>} C
+ * @param {Spool<D>} spool @param {C} contract
  * @param {string} label The persona of a seed, or the project id of an emission.
- * @param {unknown} document */
-export function publish(spool, contract, label, document) {
+ * @param {DocumentOf<C>} document
+ * @param {{ source?: string }} [options] `source` is this program's name in the log. */
+export function publish(spool, contract, label, document, { source = DEFAULT_SOURCE } = {}) {
   const isSeed = spool.direction === "seeds";
   const name = newName(isSeed ? "" : contract, label);
-  if (contractFor(spool, name) !== contract) throw new Error(`${contract} is not for this spool`);
-  const text = isSeed ? writeYaml(document) : writeJson(document, 2);
-  const checked = parseDocument(contract, Buffer.from(text), name);
+  if (!carries(spool, contract))
+    throw new TypeError(`${contract} is no type of ${spool.direction}`);
+  let text = writeJson(document);
+  const checked = parseDocument(contract, Buffer.from(text), ".json");
+  if (isSeed) text = writeYaml(checked);
   const event = {
-    ...eventFor(spool, "pending", name, newToken()),
+    ...eventFor({ ...spool, source }, "pending", name, newToken()),
     ...(isSeed
-      ? { persona: brief(label), rule_count: checked.rules.length }
-      : { project_id: brief(label) }),
+      ? { persona: shorten(label), rule_count: checked.rules.length }
+      : { project_id: shorten(label) }),
   };
 
   const staged = join(prepare(spool, ".tmp"), name);
-  let isLogged = false;
   try {
     createFile(`${staged}.event`, encodeSignal(signalContract(spool), event));
     createFile(staged, text);
+    sync(staged);
     linkSync(staged, event.path);
-    syncFolder(spool.pending);
+    sync(spool.pending);
     appendSignal(spool.log, signalContract(spool), event);
-    isLogged = true;
   } catch (error) {
     if (wasLinked(staged)) remove(event.path);
-    // If a consumer has claimed it already, it is published, and recovery will log it.
-    if (!wasLinked(staged)) throw error;
-  } finally {
-    if (isLogged || !wasLinked(staged)) unstage(staged);
+    // If a consumer or subscriber has it already, it is published, and recovery will log it.
+    if (wasLinked(staged)) return event.path;
+    unstage(staged);
+    throw error;
   }
+  unstage(staged);
   return event.path;
 }
 
-/** Log the events that dead producers left (PUB-6). @param {Spool} spool @param {number} lease */
+/** Log the events that dead producers left, and clear away what they never published (PUB-6).
+ * @param {NamedSpool} spool @param {number} lease */
 export function recoverEvents(spool, lease) {
   const staging = prepare(spool, ".tmp");
-  for (const name of readdirSync(staging).filter((entry) => entry.endsWith(".event"))) {
-    const note = join(staging, name);
-    const staged = note.slice(0, -".event".length);
-    const status = statusOf(note);
-    if (!status?.isFile() || Date.now() - status.mtimeMs <= lease * 1000) continue;
-    if (!wasLinked(staged)) continue;
-    try {
-      appendSignal(spool.log, signalContract(spool), parseSignal(readUntrusted(note, MAX_LINE)));
-    } catch (error) {
-      if (!(error instanceof InvalidDocument || hasCode(error, "ENOENT"))) throw error;
+  for (const name of new Set(entriesOf(staging).map(({ name }) => name.replace(/\.event$/, "")))) {
+    const staged = join(staging, name);
+    const status = statusOf(`${staged}.event`) ?? statusOf(staged);
+    const age = status?.isFile() ? Date.now() - status.mtimeMs : 0;
+    if (age <= lease * 1000) continue;
+    if (!wasLinked(staged)) {
+      if (age > ABANDONED_MS) unstage(staged);
+    } else if (isArtifact(name)) {
+      unlessMissing(() => logStaged(spool, staged, name));
+      unstage(staged);
     }
-    unstage(staged);
   }
 }
 
-/** NAME-1 and NAME-2. @param {string} type An emission's type, or "" for a seed. @param {string} label */
-function newName(type, label) {
-  const safe = label.replace(/(?:[^A-Za-z0-9.-]|\.\.+)+/g, "_").replace(/^[_.-]+/, "");
-  const micros = Math.floor((performance.timeOrigin + performance.now()) * 1000);
-  const time = new Date(micros / 1000).toISOString().slice(0, 19);
-  const stamp = type ? time.replace(/[-:]/g, "") : time.replaceAll(":", "-");
-  const unique = `${String(micros % 1e6).padStart(6, "0")}-${newToken()}`;
-  const stem = `${safe.slice(0, 100) || "unnamed"}_${stamp}-${unique}`;
-  return type ? `${type}_${stem}.json` : `${stem}.yaml`;
+/** PUB-7. @param {NamedSpool} spool @param {string} staged @param {string} name */
+function logStaged(spool, staged, name) {
+  try {
+    appendSignal(spool.log, signalContract(spool), readNote(`${staged}.event`) ?? {});
+  } catch (error) {
+    if (!(error instanceof InvalidDocument)) throw error;
+    const event = eventFor(spool, "pending", name, newToken());
+    const isLogged = logMentions(spool.log, asciiJson(event.path));
+    if (!isLogged) appendSignal(spool.log, signalContract(spool), event);
+  }
 }
 
 /** @param {string} staged */
@@ -83,5 +93,7 @@ function wasLinked(staged) {
 
 /** @param {string} staged */
 function unstage(staged) {
-  for (const suffix of [".event", "", ".kept"]) remove(staged + suffix);
+  for (const path of [`${staged}.event`, staged, `${staged}.kept`]) {
+    if (!statusOf(path)?.isDirectory()) remove(path);
+  }
 }

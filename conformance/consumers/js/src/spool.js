@@ -1,80 +1,66 @@
-import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { CONTRACTS } from "./contracts.js";
-import { makeFolder, statusOf } from "./files.js";
+import { contracts } from "./documents/contracts.js";
+import { makeFolder, makeOwnFolder } from "./files.js";
+import { isArtifact } from "./names.js";
 
-/**
- * @typedef {object} Spool
- * @property {"seeds" | "emissions"} direction
- * @property {string} pending
- * @property {string} processed
- * @property {string} failed
- * @property {string} log
- */
+/** @import { EmissionType } from "qortex-contracts" */
 
-export const SOURCE = "qortex-consumer-js";
+/** @typedef {"seeds" | "emissions"} Direction */
 
-const SIGNALS = {
-  seeds: {
-    contract: "event",
-    pending: "projection_complete",
-    processed: "seed_ingested",
-    failed: "seed_failed",
-  },
-  emissions: {
-    contract: "emission_signal",
-    pending: "emitted",
-    processed: "consumed",
-    failed: "failed",
-  },
+/** The built-in contracts of the artifacts that travel in a direction.
+ * @template {Direction} D @typedef {D extends "seeds" ? "seed" : EmissionType} ContractOf */
+
+/** As `ContractOf`, with those that were added.
+ * @template {Direction} D
+ * @typedef {D extends "seeds" ? "seed" : EmissionType | (string & {})} AnyContractOf */
+
+/** Three folders on one file system, and a signal log.
+ * @template {Direction} [D=Direction]
+ * @typedef {{ direction: D, pending: string, processed: string, failed: string, log: string }} Spool */
+
+/** A spool, with the name that this program has in its log.
+ * @typedef {Spool & { source: string }} NamedSpool */
+
+export const DEFAULT_SOURCE = "qortex-consumer-js";
+
+const EVENTS = {
+  seeds: { pending: "projection_complete", processed: "seed_ingested", failed: "seed_failed" },
+  emissions: { pending: "emitted", processed: "consumed", failed: "failed" },
 };
 
-/** The usual folders, under `root`. @param {Spool["direction"]} direction @returns {Spool} */
-export function defaultSpool(direction, root = process.env.QORTEX_ROOT || homedir()) {
-  const isSeeds = direction === "seeds";
-  const base = resolve(root, isSeeds ? ".qortex/seeds" : ".buildlog/emissions");
-  return {
-    direction,
-    pending: join(base, "pending"),
-    processed: join(base, "processed"),
-    failed: join(base, "failed"),
-    log: join(base, isSeeds ? "../signals/projections.jsonl" : "signal.jsonl"),
-  };
-}
-
 /** @param {Spool} spool */
-export const signalContract = (spool) => SIGNALS[spool.direction].contract;
+export const signalContract = (spool) =>
+  spool.direction === "seeds" ? "event" : "emission_signal";
 
 /** Create the folders, and return the path of a dot-folder (DIR-1, DIR-2).
- * @param {Spool} spool @param {".tmp" | ".claims"} name */
+ * @param {Spool} spool @param {string} name */
 export function prepare(spool, name) {
-  const folder = join(spool.pending, name);
-  for (const each of [folder, spool.processed, spool.failed]) makeFolder(each);
-  if (statusOf(folder)?.isSymbolicLink()) throw new Error(`${folder} is a symlink`);
-  return folder;
+  for (const folder of [spool.pending, spool.processed, spool.failed]) makeFolder(folder);
+  return makeOwnFolder(join(spool.pending, name));
 }
+
+/** Whether a spool's own folders hold artifacts of a contract. Later versions, whose names end in
+ * `.vN`, lie in sub-folders (VER-1). @param {Spool} spool @param {string} contract */
+export const carries = (spool, contract) =>
+  `${contracts.get(contract)?.role}s` === spool.direction && !contract.includes(".");
 
 /** The contract of an entry, or undefined if consumers leave it alone (TAKE-1, TAKE-4).
  * @param {Spool} spool @param {string} name */
 export function contractFor(spool, name) {
-  if (!/^[^.].*\.(ya?ml|json)$/is.test(name)) return undefined;
+  if (!isArtifact(name)) return undefined;
   if (spool.direction === "seeds") return "seed";
-  return Object.keys(CONTRACTS).findLast(
-    (type) => CONTRACTS[type].role === "emission" && name.startsWith(`${type}_`),
-  );
+  const types = [...contracts.keys()].filter((type) => name.startsWith(`${type}_`));
+  return types.sort().findLast((type) => carries(spool, type));
 }
 
 /** The event of an artifact that reaches a folder (PUB-4, FIN-5).
- * @param {Spool} spool @param {"pending" | "processed" | "failed"} folder
+ * @param {NamedSpool} spool @param {"pending" | "processed" | "failed"} folder
  * @param {string} name @param {string} id */
 export const eventFor = (spool, folder, name, id) => ({
-  event: SIGNALS[spool.direction][folder],
-  ...(spool.direction === "emissions" && { type: contractFor(spool, name) }),
+  event: EVENTS[spool.direction][folder],
+  ...(spool.direction === "emissions" && { type: contractFor(spool, name) ?? "unknown" }),
   path: resolve(spool[folder], name),
   ts: new Date().toISOString(),
-  source: SOURCE,
+  source: spool.source,
   id,
 });
-
-/** Text that is short enough for an event. @param {string} text */
-export const brief = (text) => Buffer.from(text.slice(0, 2000)).toString();

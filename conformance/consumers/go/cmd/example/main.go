@@ -1,22 +1,18 @@
-// Example prints the rules of each pending seed: go run ./cmd/example ROOT
+// Example prints the rules of each pending seed: go run ./cmd/example [ROOT]
 package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"log"
-	"os"
 
-	"qortex/consumer"
-	"qortex/contracts"
+	"qortex.invalid/consumer"
+	"qortex.invalid/consumer/contracts"
 )
 
-func show(_ context.Context, delivery consumer.Delivery) error {
-	var seed contracts.Seed
-	if err := delivery.Document.As(&seed); err != nil {
-		return err
-	}
-	for _, rule := range seed.Rules {
+func show(_ context.Context, seed consumer.Delivery[contracts.Seed]) error {
+	for _, rule := range seed.Document.Rules {
 		// Quoted, since rule text is not ours and this is a terminal.
 		fmt.Printf("%v %q\n", rule.Provenance.Confidence, rule.Rule)
 	}
@@ -24,14 +20,14 @@ func show(_ context.Context, delivery consumer.Delivery) error {
 }
 
 func main() {
-	if len(os.Args) != 2 {
-		log.Fatal("usage: example ROOT")
-	}
-	spool, err := consumer.DefaultSpool(consumer.Seeds, os.Args[1])
-	if err == nil {
-		err = spool.Consume(context.Background(), consumer.DefaultLease, show)
-	}
+	flag.Parse()
+	spool, err := consumer.DefaultSpool(consumer.Seeds, flag.Arg(0))
 	if err != nil {
 		log.Fatal(err)
 	}
+	tally, err := consumer.Consume(context.Background(), spool, show, consumer.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%+v\n", tally)
 }

@@ -1,26 +1,39 @@
 import { dump, EVENT_ID, getScalarValue, parseEvents, SCALAR_STYLE } from "js-yaml";
-import { InvalidDocument, messageOf } from "./errors.js";
-import { Tree, tooDeep } from "./tree.js";
+import { InvalidDocument, messageOf } from "../errors.js";
+import { outline } from "./outline.js";
+import { MAX_BYTES, TextOrNumber, Tree, tooDeep, tooLarge } from "./tree.js";
 
 /** @import { Event, ScalarEvent } from "js-yaml" */
 
 const NUMBER = /^(?:[-+]?(?:\.\d+|\d+(?:\.\d*)?)(?:[eE][-+]?\d+)?|0o[0-7]+|0x[\da-fA-F]+)$/;
+// Of those, the spellings that YAML 1.1 reads as numbers too. PyYAML quotes only these.
+const ALSO_IN_1_1 = /^(?:[-+]?(?:0[0-7]*|[1-9]\d*)|0x.+|(?:[-+]?\d+\.\d*|\.\d+)(?:[eE][-+]\d+)?)$/;
 
-/** @type {Record<string, (value: unknown) => boolean>} */
+/** @type {Record<string, (value: unknown, spelling: string) => boolean>} */
 const FITS_TAG = {
   "!!null": (value) => value === null,
   "!!bool": (value) => typeof value === "boolean",
-  "!!int": Number.isInteger,
+  "!!int": (value, spelling) => typeof value === "number" && /^(?:0x.*|[^.eE]*)$/.test(spelling),
   "!!float": (value) => typeof value === "number",
 };
 
 /** js-yaml's `load` would give no pointers and leave aliases uncounted, so this takes its events.
  * @param {string} source */
 export function readYaml(source) {
-  const text = source.endsWith("\n") ? source : `${source}\n`;
+  if (/[\x85\u2028\u2029] {2}/.test(source)) {
+    throw new InvalidDocument("syntax", "", "has spaces after U+0085, U+2028 or U+2029; escape it");
+  }
+  const lines = source.replace(/\r\n?/g, "\n");
+  const text = outline(lines.endsWith("\n") ? lines : `${lines}\n`);
   const events = parse(text);
   if (events.filter(({ type }) => type === EVENT_ID.DOCUMENT).length > 1) {
     throw new InvalidDocument("multiple-documents", "", "holds several documents");
+  }
+  if (
+    events[0]?.type === EVENT_ID.DOCUMENT &&
+    events[0].directives.some(({ kind }) => kind === "tag")
+  ) {
+    throw new InvalidDocument("syntax", "", "has a %TAG directive");
   }
   const tree = new Tree();
   const targets = resolveAliases(events, text);
@@ -34,7 +47,7 @@ export function readYaml(source) {
     else if (event.type === EVENT_ID.SCALAR) addScalar(tree, event, text);
     else if (event.type === EVENT_ID.MAPPING || event.type === EVENT_ID.SEQUENCE) {
       const isList = event.type === EVENT_ID.SEQUENCE;
-      const tag = text.slice(event.tagStart, event.tagEnd);
+      const tag = tagOf(event, text);
       if (!["", "!", isList ? "!!seq" : "!!map"].includes(tag)) throw badTag(tree, tag);
       tree.open(isList ? [] : {});
       while (events[next].type !== EVENT_ID.POP) next = add(next);
@@ -50,7 +63,11 @@ export function readYaml(source) {
 
 /** js-yaml's default schema quotes what YAML 1.1 or 1.2 would misread (YAML-10).
  * @param {unknown} document */
-export const writeYaml = (document) => dump(document, { noRefs: true, lineWidth: -1 });
+export function writeYaml(document) {
+  const text = dump(document, { noRefs: true, lineWidth: -1 });
+  if (Buffer.byteLength(text) > MAX_BYTES) throw tooLarge();
+  return text;
+}
 
 /** @param {string} text */
 function parse(text) {
@@ -89,13 +106,23 @@ function resolveAliases(events, text) {
 /** @param {Tree} tree @param {ScalarEvent} event @param {string} text */
 function addScalar(tree, event, text) {
   const spelling = getScalarValue(text, event);
-  const tag = text.slice(event.tagStart, event.tagEnd);
+  const tag = tagOf(event, text);
   const isBare = !tag && event.style === SCALAR_STYLE.PLAIN;
   const isText = tag ? tag === "!" || tag === "!!str" : !isBare;
   const value = isText ? spelling : coreValue(spelling);
-  if (tag && !isText && !FITS_TAG[tag]?.(value)) throw badTag(tree, tag);
+  if (tag && !isText && !FITS_TAG[tag]?.(value, spelling)) throw badTag(tree, tag);
   if (tree.wantsKey) tree.key(spelling, isBare && spelling === "<<");
-  else tree.scalar(value);
+  else tree.scalar(isBare ? undecided(spelling, value) : value, spelling);
+}
+
+/** In its short spelling. @param {{ tagStart: number, tagEnd: number }} event @param {string} text */
+const tagOf = ({ tagStart, tagEnd }, text) =>
+  tagStart < 0 ? "" : text.slice(tagStart, tagEnd).replace(/^!<tag:yaml\.org,2002:(.*)>$/, "!!$1");
+
+/** YAML-9. @param {string} text @param {unknown} value */
+function undecided(text, value) {
+  if (typeof value !== "number" || Number.isNaN(value) || ALSO_IN_1_1.test(text)) return value;
+  return Number.isFinite(value) ? new TextOrNumber(text, value) : text;
 }
 
 /** YAML-1. @param {string} text */

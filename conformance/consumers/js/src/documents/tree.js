@@ -1,25 +1,34 @@
-import { InvalidDocument, pointerTo } from "./errors.js";
+import { InvalidDocument, pointerTo } from "../errors.js";
 
 export const MAX_BYTES = 16 * 2 ** 20;
 export const MAX_DEPTH = 64;
-const MAX_NODES = 1_000_000;
+export const MAX_NODES = 1_000_000;
+const SURROGATE = /[\ud800-\udfff]/;
 
 export const tooLarge = () => new InvalidDocument("too-large", "", "is over 16 MiB");
 export const tooDeep = () => new InvalidDocument("too-deep", "", `nests over ${MAX_DEPTH} deep`);
+export const tooManyNodes = () =>
+  new InvalidDocument("too-many-nodes", "", `has over ${MAX_NODES} nodes`);
+
+/** A bare scalar such as `1e3`, which is text if PyYAML wrote it (YAML-9). */
+export class TextOrNumber {
+  /** @param {string} text @param {number} number */
+  constructor(text, number) {
+    this.text = text;
+    this.number = number;
+  }
+}
 
 /** @param {unknown} value @returns {value is Record<string, any>} */
 export const isMapping = (value) =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
+  value instanceof Object && Object.getPrototypeOf(value) === Object.prototype;
 
 /** Plain assignment would give `__proto__` a special meaning (DOC-3).
- * @param {object} mapping @param {string} key @param {unknown} value */
-const put = (mapping, key, value) =>
-  Object.defineProperty(mapping, key, {
-    value,
-    enumerable: true,
-    writable: true,
-    configurable: true,
-  });
+ * @param {Record<string, unknown>} mapping @param {string} key @param {unknown} value */
+function put(mapping, key, value) {
+  if (key !== "__proto__") mapping[key] = value;
+  else Object.defineProperties(mapping, Object.getOwnPropertyDescriptors({ [key]: value }));
+}
 
 /** Builds a document from a parser's events, within the limits (LIM-1 to LIM-3). */
 export class Tree {
@@ -43,16 +52,16 @@ export class Tree {
 
   /** @param {string} key @param {boolean} [merging] */
   key(key, merging = false) {
-    this.#count(key.length);
+    this.#count(key);
     const parent = Object.assign(this.#open[this.#open.length - 1], { key, merging });
     if (merging ? parent.sources : Object.hasOwn(parent.value, key)) {
       throw this.fault("duplicate-key", "appears twice");
     }
   }
 
-  /** @param {unknown} value */
-  scalar(value) {
-    this.#count(typeof value === "string" ? value.length : 0);
+  /** @param {unknown} value @param {string} spelling */
+  scalar(value, spelling) {
+    this.#count(spelling);
     if (typeof value === "number" && !Number.isFinite(value)) {
       throw this.fault("not-finite", "is not a finite number");
     }
@@ -63,7 +72,7 @@ export class Tree {
   open(empty) {
     if (this.#open.length === MAX_DEPTH) throw tooDeep();
     if (this.wantsKey) throw new InvalidDocument("syntax", "", "has a key that is not text");
-    this.#count(0);
+    this.#count("");
     this.#open.push({ value: empty });
   }
 
@@ -88,12 +97,15 @@ export class Tree {
     if (parent) parent.key = undefined;
   }
 
-  /** @param {number} characters */
-  #count(characters) {
-    this.#characters += characters;
-    if (this.#characters > MAX_BYTES) throw tooLarge();
-    if (++this.#nodes > MAX_NODES) {
-      throw new InvalidDocument("too-many-nodes", "", `has over ${MAX_NODES} nodes`);
+  /** @param {string} text */
+  #count(text) {
+    this.#characters += text.length;
+    if (SURROGATE.test(text)) {
+      if (!text.isWellFormed())
+        throw new InvalidDocument("syntax", "", "has half a surrogate pair");
+      for (const character of text) this.#characters -= character.length - 1;
     }
+    if (this.#characters > MAX_BYTES) throw tooLarge();
+    if (++this.#nodes > MAX_NODES) throw tooManyNodes();
   }
 }

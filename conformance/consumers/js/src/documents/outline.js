@@ -1,0 +1,111 @@
+// js-yaml builds every event before it returns, and wants each line of a [list] or a "text" indented
+// further than people indent it. One pass over the punctuation prepares a text for both.
+import { InvalidDocument } from "../errors.js";
+import { MAX_DEPTH, MAX_NODES, tooDeep, tooManyNodes } from "./tree.js";
+
+const BLANKS = /(?:[ \t]+|#[^\n]*)/y;
+const PROPERTY = /!<[^ \t\n]*|[&!*][^ \t\n,[\]{}]*/y;
+const END_OF_BLOCK_TEXT = /:[ \t\n]|[ \t]#|\n/g;
+const END_OF_FLOW_TEXT = /:[ \t\n,[\]{}]|[ \t\n]#|[,[\]{}]/g;
+const LINE_START = /\n( *)[^ \n]/g;
+
+/** `text`, which ends in an LF, with one more space on the later lines of each flow collection and
+ * quoted text. Throws if it is sure to break LIM-3; if not, it has at most twice as many nodes.
+ * @param {string} text */
+export function outline(text) {
+  let [result, copied, nodes, depth] = ["", 0, 0, 0];
+  let [at, lineStart, spanStart] = [0, 0, 0];
+  // The columns of the node that is being read, and of the key or dash that it belongs to.
+  let [column, parent] = [-1, -1];
+  let [awaitsEntry, afterQuoteOrBracket] = [false, false];
+
+  while (at < text.length) {
+    const mark = text[at];
+    if (mark === "\n") {
+      [lineStart, column] = [++at, -1];
+      continue;
+    }
+    if (" \t#".includes(mark)) {
+      at = endOf(BLANKS, text, at);
+      continue;
+    }
+    if (awaitsEntry && !"]}".includes(mark)) nodes += 1;
+    if (column < 0) column = at - lineStart;
+    if (depth === 0) spanStart = at;
+    const standsAlone = " \t\n".includes(text[at + 1]);
+
+    if (depth === 0 && standsAlone && "-?:".includes(mark)) {
+      nodes += column < at - lineStart ? 2 : 1;
+      [parent, column, at] = [column, -1, at + 1];
+    } else if (depth > 0 && mark === ":" && (afterQuoteOrBracket || endsFlowText(text, at))) {
+      [nodes, at] = [nodes + 1, at + 1];
+    } else if ("[{".includes(mark)) [depth, at] = [depth + 1, at + 1];
+    else if ("]}".includes(mark)) [depth, at] = [Math.max(0, depth - 1), at + 1];
+    else if (mark === "," || (mark === "?" && standsAlone)) at += 1;
+    else if ("\"'".includes(mark)) at = endOfQuoted(text, at);
+    else if ("&!*".includes(mark)) at = endOf(PROPERTY, text, at);
+    else if (depth > 0) at = startOf(END_OF_FLOW_TEXT, text, at);
+    else if (at === lineStart && isMarker(text, at)) {
+      [nodes, parent, column, at] = [nodes + Number(mark === "-"), -1, -1, at + 3];
+    } else if (at === lineStart && mark === "%") at = text.indexOf("\n", at);
+    else if (at === lineStart && mark === "\ufeff") {
+      throw new InvalidDocument("syntax", "", "has a second byte order mark");
+    } else {
+      at = startOf(END_OF_BLOCK_TEXT, text, at);
+      if (text[at] !== ":") at = endOfIndented(text, at, parent);
+    }
+
+    if (depth > MAX_DEPTH) throw tooDeep();
+    if (nodes > MAX_NODES) throw tooManyNodes();
+    awaitsEntry = "[{,".includes(mark);
+    afterQuoteOrBracket = "\"']}".includes(mark);
+    if (depth === 0 && afterQuoteOrBracket && text.slice(spanStart, at).includes("\n")) {
+      result += text.slice(copied, spanStart) + indented(text.slice(spanStart, at));
+      copied = at;
+    }
+  }
+  return result + text.slice(copied);
+}
+
+/** The index after the quoted text at `start`. A single regular expression would overflow the
+ * stack on millions of escapes. @param {string} text @param {number} start */
+export function endOfQuoted(text, start) {
+  const quote = text[start];
+  for (let at = start + 1; at < text.length; at += 1) {
+    if (text[at] === quote) return at + 1;
+    if (text[at] === "\\" && quote === '"') at += 1;
+  }
+  return text.length;
+}
+
+/** The LF before the next line that is not indented beyond `parent`.
+ * @param {string} text @param {number} at @param {number} parent */
+function endOfIndented(text, at, parent) {
+  LINE_START.lastIndex = at;
+  for (let line = LINE_START.exec(text); line; line = LINE_START.exec(text)) {
+    if (line[1].length <= parent || isMarker(text, line.index + 1)) return line.index;
+  }
+  return text.length;
+}
+
+/** @param {string} text @param {number} at */
+const isMarker = (text, at) => /^(?:---|\.\.\.)[ \t\n]/.test(text.slice(at, at + 4));
+
+/** @param {string} text @param {number} at */
+const endsFlowText = (text, at) => " \t\n,[]{}".includes(text[at + 1]);
+
+/** @param {string} span */
+const indented = (span) => span.replace(/\n(?!\n|(?:---|\.\.\.)[ \t\n])/g, "\n ");
+
+/** @param {RegExp} pattern @param {string} text @param {number} at */
+function endOf(pattern, text, at) {
+  pattern.lastIndex = at;
+  pattern.test(text);
+  return pattern.lastIndex;
+}
+
+/** @param {RegExp} pattern @param {string} text @param {number} after */
+function startOf(pattern, text, after) {
+  pattern.lastIndex = after + 1;
+  return pattern.exec(text)?.index ?? text.length;
+}

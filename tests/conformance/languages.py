@@ -1,0 +1,37 @@
+"""The three implementations, asked the same question."""
+
+from contextlib import ExitStack, contextmanager
+
+from qortex.conformance.adapter import Adapter
+from tests.support import adapter
+
+LANGUAGES = ["python", "js", "go"]
+LIBRARIES = LANGUAGES[1:]
+
+
+@contextmanager
+def started(languages=LANGUAGES):
+    with ExitStack() as stack:
+        yield {name: stack.enter_context(Adapter(adapter(name), 120)) for name in languages}
+
+
+def ask(language, request):
+    with started([language]) as adapters:
+        return adapters[language].ask(request)
+
+
+def verdicts(adapters, path, contract="seed"):
+    for each in adapters.values():
+        each.send({"op": "validate", "contract": contract, "path": str(path)})
+    return {name: each.receive() for name, each in adapters.items()}
+
+
+def faults(reply):
+    return [(problem["code"], problem["pointer"]) for problem in reply.get("problems", [])]
+
+
+def spool_of(direction):
+    """As a request names it."""
+    folders = ("pending", "processed", "failed", "log")
+    paths = {name: str(getattr(direction.spool, name)) for name in folders}
+    return paths | {"direction": direction.section}

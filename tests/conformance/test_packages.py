@@ -1,0 +1,140 @@
+"""A new project outside the checkout, built on each library as its README says."""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.conformance.languages import LIBRARIES
+from tests.environments import REAL_QORTEX, make_environment, run
+from tests.support import CHECKOUT, Seeds, qortex
+
+CONSUMERS = CHECKOUT / "conformance/consumers"
+# Read before the tests get a HOME of their own: the tools need their registry settings.
+_SETTINGS = Path(os.environ.get("XDG_CONFIG_HOME", Path.home() / ".config"))
+TOOLS = {
+    "NPM_CONFIG_USERCONFIG": str(Path.home() / ".npmrc"),
+    "NPM_CONFIG_CACHE": str(CHECKOUT / "build/npm-cache"),
+    "NPM_CONFIG_AUDIT": "false",
+    "GOENV": str(_SETTINGS / "go/env"),
+    "GOCACHE": str(CHECKOUT / "build/go-cache"),
+    "GOMODCACHE": str(CHECKOUT / "build/go-modules"),
+    "GOFLAGS": "-modcacherw",
+}
+
+# Compiled and never run. Each marked line must be an error, or tsc fails.
+TYPED_USES = """
+import { consume, defaultSpool, followSignals, loadDocument, publish } from "qortex-consumer";
+import type { Delivery, Seed } from "qortex-consumer";
+
+const [seeds, emissions] = [defaultSpool("seeds"), defaultSpool("emissions")];
+const seed: Seed = loadDocument("seed", "seed.yaml");
+publish(seeds, "seed", seed.persona, seed);
+await consume(seeds, ({ document }: Delivery) => document.rules[0]?.provenance.confidence);
+await consume(emissions, ({ document }) => document.edges, { types: ["mistake_manifest"] });
+await consume(emissions, (d) => d.contract === "learned_rules" && d.document.rules.length);
+for await (const { events } of followSignals(seeds.log)) events.map(({ event }) => event.length);
+
+// @ts-expect-error
+await consume(seeds, ({ document }) => document.rulez);
+// @ts-expect-error
+await consume(emissions, ({ document }) => document.rules);
+// @ts-expect-error
+await consume(emissions, (delivery: Delivery<"seed">) => delivery);
+// @ts-expect-error
+publish(emissions, "mistake_manifest", "shop", seed);
+// @ts-expect-error
+publish(seeds, "seed", "p", { persona: "p" });
+"""
+
+PUBLISH_WITH_REAL_QORTEX = """
+import sys
+from qortex.core.memory import InMemoryBackend
+from qortex.core.models import ExplicitRule
+from qortex.interop import write_seed_to_pending
+from qortex.projectors.enrichers.template import TemplateEnricher
+from qortex.projectors.projection import Projection
+from qortex.projectors.sources.flat import FlatRuleSource
+from qortex.projectors.targets.buildlog_seed import BuildlogSeedTarget
+backend = InMemoryBackend()
+backend.connect()
+backend.create_domain("net")
+for id, text in zip(["7e10234", "089", "rule:2"], sys.argv[1:]):
+    backend.add_rule(ExplicitRule(id=id, text=text, domain="net", source_id="s"))
+target = BuildlogSeedTarget(persona_name="net_rules")
+projection = Projection(source=FlatRuleSource(backend=backend), enricher=TemplateEnricher(), target=target)
+write_seed_to_pending(projection.project(domains=["net"]), "net_rules", "net")
+"""
+
+
+def readme_block(library, language):
+    readme = (CONSUMERS / library / "README.md").read_text()
+    return re.findall(rf"^```{language}\n(.*?)^```", readme, re.MULTILINE | re.DOTALL)[0]
+
+
+def shell(script, project):
+    run("bash", "-ec", script, cwd=project, env=TOOLS | os.environ)
+
+
+def build_js(project, install):
+    manifest = json.loads((CONSUMERS / "js/package.json").read_text())
+    compiler = {"typescript": manifest["devDependencies"]["typescript"]}
+    (project / "package.json").write_text(json.dumps({"type": "module", "dependencies": compiler}))
+    (project / "main.ts").write_text(readme_block("js", "ts"))
+    (project / "uses.ts").write_text(TYPED_USES)
+    shell(install, project)
+    shutil.rmtree(project.parent / "checkout/generated")
+    shell("npm ci; npx tsc --strict --module nodenext --target es2022 main.ts uses.ts", project)
+    return ["node", project / "main.js"]
+
+
+def build_go(project, install):
+    (project / "main.go").write_text(readme_block("go", "go"))
+    shutil.rmtree(project.parent / "checkout/generated")
+    shell(f"go mod init example\n{install}go vet\ngo build", project)
+    assert (project / "go.mod").read_text().count("=>") == 1
+    return [project / "example"]
+
+
+@pytest.fixture(scope="module", params=LIBRARIES)
+def library(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def program(library, tmp_path_factory):
+    tool = {"js": "npm", "go": "go"}[library]
+    if not shutil.which(tool):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{tool} is not installed")
+    folder = tmp_path_factory.mktemp(library)
+    built = shutil.ignore_patterns("node_modules", "*.tgz")
+    for part in (f"conformance/consumers/{library}", "generated/typescript"):
+        shutil.copytree(CHECKOUT / part, folder / "checkout" / part, ignore=built)
+    (folder / "project").mkdir()
+    install = readme_block(library, "sh").replace("CHECKOUT", "../checkout")
+    return {"js": build_js, "go": build_go}[library](folder / "project", install)
+
+
+@pytest.fixture(scope="session")
+def real_python(tmp_path_factory):
+    return make_environment(tmp_path_factory.mktemp("qortex"), REAL_QORTEX) / "python"
+
+
+@pytest.mark.package
+def test_readme_example_prints_what_it_shows(library, program, home):
+    (home / ".claude").mkdir()
+    (home / ".claude/qortex-consumers.yaml").write_text("seeds: {pending: ~/moved}")
+    qortex("interop", "publish", CHECKOUT / "docs/examples/queue_rules.yaml")
+    assert run(*program) == readme_block(library, "text")
+    assert [event["source"] for event in Seeds().logged("processed")] == ["my_tool"]
+
+
+@pytest.mark.peers
+def test_new_project_consumes_a_seed_of_the_real_qortex(program, real_python):
+    texts = ["1e3", "no", "Größe: 文字 🚀"]
+    run(real_python, "-c", PUBLISH_WITH_REAL_QORTEX, *texts)
+    expected = [*(f"net_rules: {text}" for text in texts), "1 processed, 0 failed"]
+    assert sorted(run(*program).splitlines()) == sorted(expected)
