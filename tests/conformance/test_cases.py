@@ -9,8 +9,8 @@ import jsonschema
 import pytest
 import yaml
 
-from codegen.bundle import bundle
-from codegen.sources import Sources, contract_name, subschemas
+from qortex.codegen.bundle import bundle
+from qortex.codegen.sources import Sources, contract_name, subschemas
 from qortex.conformance.adapter import validator
 from qortex.conformance.cases import CASES, LEVELS, all_cases
 from qortex.interop.documents.contract import all_contracts

@@ -6,12 +6,11 @@ from pathlib import Path
 
 import click
 
+from qortex import conformance as suite
 from qortex.cli.framework import Group, json_option, split_command
 from qortex.cli.output import count, progress, say, say_json, warn
-from qortex.conformance import cases, reports
-from qortex.conformance.runner import DEFAULT_TIMEOUT, PYTHON_ADAPTER, Runner
 
-_LEVELS = ", ".join(f"{number} {name}" for number, name in cases.LEVELS.items())
+_LEVELS = ", ".join(f"{number} {name}" for number, name in suite.LEVELS.items())
 _REPORT = click.Path(dir_okay=False, path_type=Path)
 
 
@@ -24,6 +23,7 @@ def conformance() -> None:
     context_settings={"allow_interspersed_args": False},
     epilog="""
     qortex conformance run -- node adapter.js
+    qortex conformance run --profile seed-consumer --junit report.xml -- ./adapter
     qortex conformance run --level 1 --id 'documents/seed/*' -- ./adapter
     qortex conformance run --validator 'my-check --schema {schema} {}'
     """,
@@ -36,25 +36,41 @@ def conformance() -> None:
     "the seed cases, or all of level 1 if it also takes {contract} or {schema}.",
 )
 @click.option(
+    "-p",
+    "--profile",
+    "profiles",
+    multiple=True,
+    type=click.Choice(list(suite.PROFILES)),
+    metavar="NAME",
+    help=f"Run only the cases of this profile. It can be repeated. The profiles are "
+    f"{', '.join(suite.PROFILES)}.",
+)
+@click.option(
     "-l",
     "--level",
     "levels",
     multiple=True,
-    type=click.IntRange(min(cases.LEVELS), max(cases.LEVELS)),
-    help=f"Only this level: {_LEVELS}. Repeatable.",
+    type=click.IntRange(min(suite.LEVELS), max(suite.LEVELS)),
+    help=f"Run only the cases of this level. It can be repeated. The levels are {_LEVELS}.",
 )
-@click.option("--id", "ids", multiple=True, metavar="GLOB", help="Only these cases. Repeatable.")
+@click.option(
+    "--id",
+    "ids",
+    multiple=True,
+    metavar="GLOB",
+    help="Run only the cases whose id matches GLOB. It can be repeated.",
+)
 @click.option(
     "--known-failures",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A file with one case id on each line. These must fail.",
+    help="Expect the cases in this file, one id on each line, to fail. One that passes is an error.",
 )
 @click.option(
     "--timeout",
     type=click.FloatRange(0, 3600, min_open=True),
-    default=DEFAULT_TIMEOUT,
+    default=suite.DEFAULT_TIMEOUT,
     show_default=True,
-    help="Seconds to wait for each answer.",
+    help="Wait this many seconds for each answer.",
 )
 @click.option("--junit", type=_REPORT, help="Also write a JUnit XML report to this file.")
 @click.option("--markdown", type=_REPORT, help="Also write a Markdown report to this file.")
@@ -62,6 +78,7 @@ def conformance() -> None:
 def run(
     command: tuple[str, ...],
     validator: str | None,
+    profiles: tuple[str, ...],
     levels: tuple[int, ...],
     ids: tuple[str, ...],
     known_failures: Path | None,
@@ -70,27 +87,37 @@ def run(
     markdown: Path | None,
     as_json: bool,
 ) -> None:
-    """Run the cases through the adapter COMMAND, or through this package's own."""
+    """Run the cases through the adapter COMMAND, or through this package's own.
+
+    The adapter says which profiles it claims. The exit status is 1 if a case fails or none ran.
+    """
     if validator is not None and (command or "{}" not in validator):
         raise click.UsageError("--validator takes one quoted command with {}, and no adapter")
-    chosen = cases.select(levels, ids)
-    known = cases.read_known_failures(known_failures) if known_failures else set()
+    chosen = suite.select(levels, ids, profiles)
+    known = suite.read_known_failures(known_failures) if known_failures else set()
     with progress("running cases", len(chosen)) as advance:
-        runner = Runner(cases=chosen, timeout=timeout, known_failures=known, on_result=advance)
+        runner = suite.Runner(
+            cases=chosen,
+            levels=levels,
+            profiles=profiles,
+            timeout=timeout,
+            known_failures=known,
+            on_result=advance,
+        )
         if validator:
             outcome = runner.against_validator(split_command(validator))
         else:
-            outcome = runner.against_adapter(command or PYTHON_ADAPTER, levels)
+            outcome = runner.against_adapter(command or suite.PYTHON_ADAPTER)
 
     def rerun(case_id: str) -> str:
         target = ["--validator", validator] if validator else ["--", *command] if command else []
         return shlex.join(["qortex", "conformance", "run", "--id", case_id, *target])
 
     if as_json:
-        say_json(reports.as_json(outcome, rerun))
+        say_json(suite.as_json(outcome, rerun))
     else:
-        say(reports.as_text(outcome, rerun))
-    for path, report in ((junit, reports.as_junit), (markdown, reports.as_markdown)):
+        say(suite.as_text(outcome, rerun))
+    for path, report in ((junit, suite.as_junit), (markdown, suite.as_markdown)):
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(report(outcome, rerun), encoding="utf-8")
@@ -101,4 +128,4 @@ def run(
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 def export(folder: Path) -> None:
     """Copy the cases and the schemas to DIR, for use without this runner."""
-    warn(f"wrote {count(cases.export(folder), 'case')} and the schemas to {folder}")
+    warn(f"wrote {count(suite.export(folder), 'case')} and the schemas to {folder}")

@@ -1,1 +1,29 @@
-"""Tests other implementations against the protocol, and new contracts against old ones."""
+"""Tests an implementation in any language against the protocol. See conformance/README.md."""
+
+from qortex.conformance.adapter import Adapter, AdapterError
+from qortex.conformance.cases import LEVELS, Case, all_cases, export, read_known_failures, select
+from qortex.conformance.profiles import PROFILES
+from qortex.conformance.reports import as_json, as_junit, as_markdown, as_text
+from qortex.conformance.results import Result, Run
+from qortex.conformance.runner import DEFAULT_TIMEOUT, PYTHON_ADAPTER, Runner
+
+__all__ = [
+    "DEFAULT_TIMEOUT",
+    "LEVELS",
+    "PROFILES",
+    "PYTHON_ADAPTER",
+    "Adapter",
+    "AdapterError",
+    "Case",
+    "Result",
+    "Run",
+    "Runner",
+    "all_cases",
+    "as_json",
+    "as_junit",
+    "as_markdown",
+    "as_text",
+    "export",
+    "read_known_failures",
+    "select",
+]

@@ -7,20 +7,18 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cache
-from typing import IO, Any, Self
+from typing import IO, Any, NamedTuple, Self
 
-import jsonschema_rs
-import msgspec
-
+from qortex.conformance import oracle
 from qortex.conformance.cases import ADAPTER_SCHEMA
 from qortex.interop import InteropError
 from qortex.interop.system import shorten
 
 Message = dict[str, Any]
 
+_BLOCK = 2**16
 _LONGEST_REPLY = 64 * 2**20
 
 
@@ -28,15 +26,25 @@ class AdapterError(InteropError):
     """The implementation crashed, hung or answered outside the protocol. That is no verdict."""
 
 
-class Adapter:
-    """Starts its process on the first request, and again after an error."""
+class _Process(NamedTuple):
+    popen: subprocess.Popen[bytes]
+    stdin: IO[bytes]
+    stdout: IO[bytes]
+    stderr: IO[bytes]
 
-    def __init__(self, command: Sequence[str], timeout: float) -> None:
+
+class Adapter:
+    """Starts its process on the first request, and again after it was killed."""
+
+    def __init__(
+        self, command: Sequence[str], timeout: float, variables: Mapping[str, str] | None = None
+    ) -> None:
         self.command = command
         self.timeout = timeout
-        self._process: subprocess.Popen[bytes] | None = None
-        self._stderr: IO[bytes]
-        self._op = ""
+        self.variables = variables or {}
+        self.awaited: str | None = None
+        """The operation whose reply has not been received yet."""
+        self._process: _Process | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -49,57 +57,82 @@ class Adapter:
         return self.receive()
 
     def send(self, request: Message) -> None:
-        stdin = (self._process or self._start()).stdin
-        assert stdin is not None
-        self._op = request["op"]
+        stdin = self._running().stdin
+        self.awaited = request["op"]
+        rest = memoryview(json.dumps(request).encode() + b"\n")
         # If it has exited, `receive` tells how.
         with suppress(BrokenPipeError):
-            stdin.write(json.dumps(request).encode() + b"\n")
+            while rest:
+                if not select.select([], [stdin], [], self.timeout)[1]:
+                    raise self._error(f"did not read its {self.awaited} in {self.timeout:g} s")
+                rest = rest[stdin.write(rest) or 0 :]
+
+    def has_replied(self, within: float = 0) -> bool:
+        """Whether a reply has begun, or the process has ended."""
+        return bool(select.select([self._running().stdout], [], [], max(0, within))[0])
 
     def receive(self) -> Message:
-        line = self._read_line()
+        line, definition = self._read_line(), f"{self.awaited}_reply"
         try:
-            reply: Message = msgspec.json.decode(line)
-            validator(f"{self._op}_reply").validate(reply)
+            reply: Message = json.loads(line)
         except (ValueError, RecursionError):
+            reply = {}
+        if not oracle.for_definition(ADAPTER_SCHEMA, definition).is_valid(reply):
             shown = shorten(line.decode(errors="replace").strip(), 200)
-            schema = f"{self._op}_reply in {ADAPTER_SCHEMA.name}"
-            raise self._error(f"answered {shown!r}, which is not one {schema}") from None
+            raise self._error(
+                f"answered {shown!r}, which is not one {definition} in {ADAPTER_SCHEMA.name}"
+            )
+        self.awaited = None
         return reply
 
     def kill(self) -> None:
         if process := self._process:
-            self._process = None
-            kill_group(process)
-            for stream in filter(None, (process.stdin, process.stdout, self._stderr)):
+            kill_group(process.popen)
+            # A wrapper's child can outlive it by a system call. The pipe ends when it has gone.
+            while self.has_replied(within=1) and process.stdout.read(_BLOCK):
+                pass
+            for stream in (process.stdin, process.stdout, process.stderr):
                 stream.close()
+        self._process = self.awaited = None
 
-    def _start(self) -> subprocess.Popen[bytes]:
-        self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the process)
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._stderr}
-        self._process = start(self.command, bufsize=0, **pipes)
+    def _running(self) -> _Process:
+        if self._process is None:
+            stderr = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the process)
+            popen = start(
+                self.command,
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=stderr,
+                env={**os.environ, **self.variables},
+                # Under a strict umask, files would be private whatever the implementation asks.
+                umask=0o022,
+            )
+            assert popen.stdin is not None
+            assert popen.stdout is not None
+            os.set_blocking(popen.stdin.fileno(), False)
+            self._process = _Process(popen, popen.stdin, popen.stdout, stderr)
         return self._process
 
     def _read_line(self) -> bytes:
-        process = self._process
-        assert process is not None
-        assert process.stdout is not None
+        process = self._running()
         line, deadline = bytearray(), time.monotonic() + self.timeout
         while len(line) < _LONGEST_REPLY:
-            if not select.select([process.stdout], [], [], max(0, deadline - time.monotonic()))[0]:
+            if not self.has_replied(within=deadline - time.monotonic()):
                 hint = "does it end each reply with a newline, and flush?"
-                raise self._error(f"gave no reply to {self._op} in {self.timeout:g} s; {hint}")
-            if not (chunk := process.stdout.read(2**16)):
+                raise self._error(f"gave no reply to {self.awaited} in {self.timeout:g} s; {hint}")
+            if not (chunk := process.stdout.read(_BLOCK)):
                 with suppress(subprocess.TimeoutExpired):
-                    process.wait(1)
-                raise self._error(f"exited with {process.returncode} before it answered {self._op}")
+                    process.popen.wait(1)
+                status = process.popen.returncode
+                raise self._error(f"exited with {status} before it answered {self.awaited}")
             line += chunk
             if b"\n" in chunk:
                 break
         return bytes(line)
 
     def _error(self, what: str) -> AdapterError:
-        error = AdapterError(f"the adapter {what}{stderr_tail(self._stderr)}")
+        error = AdapterError(f"the adapter {what}{stderr_tail(self._running().stderr)}")
         self.kill()
         return error
 
@@ -122,10 +155,3 @@ def stderr_tail(stderr: IO[bytes]) -> str:
     size = os.fstat(stderr.fileno()).st_size
     text = os.pread(stderr.fileno(), 800, max(0, size - 800)).decode(errors="replace").strip()
     return "\nits stderr ends:\n" + "\n".join(text.splitlines()[-8:]) if text else ""
-
-
-@cache
-def validator(definition: str) -> jsonschema_rs.Validator:
-    definitions = msgspec.json.decode(ADAPTER_SCHEMA.read_bytes())["definitions"]
-    schema = {"$ref": f"#/definitions/{definition}", "definitions": definitions}
-    return jsonschema_rs.Draft7Validator(schema, offline=True)

@@ -1,5 +1,6 @@
 """The golden files and their index. conformance/README.md gives their format."""
 
+import hashlib
 import shutil
 from collections.abc import Collection
 from fnmatch import fnmatchcase
@@ -8,14 +9,18 @@ from typing import Any
 
 import msgspec
 
+from qortex.conformance.profiles import RECOMMENDED, with_included
+from qortex.conformance.templates import fill_in
 from qortex.interop import InteropError
-from qortex.interop.documents import all_contracts
+from qortex.interop.documents import all_contracts, get_contract
 
 LEVELS = {1: "documents", 2: "signals", 3: "consumer", 4: "producer", 5: "concurrent"}
 
 _IN_WHEEL = Path(__file__).with_name("suite")
 SUITE = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[3] / "conformance"
 CASES = SUITE / "cases"
+INDEX = CASES / "index.json"
+DIRECTIONS = CASES / "directions.json"
 ADAPTER_SCHEMA = SUITE / "adapter.schema.json"
 
 
@@ -45,26 +50,60 @@ class Case(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     level: int
     requirement: str
     file: str
+    profile: str = ""
+    recommended: bool = False
+    """It goes beyond what its profile requires, and counts towards `recommended` instead."""
     contract: str = ""
     value: str | None = None
     problem: Fault | None = None
+    direction: str = "seeds"
     repeat: Repeat | None = None
 
+    @property
+    def counts_for(self) -> str:
+        return RECOMMENDED if self.recommended else self.profile
+
     def content(self) -> bytes:
-        stored = (CASES / self.file).read_bytes()
-        return self.repeat.expand(stored) if self.repeat else stored
+        return self.read(self.file)
 
     def expected_value(self) -> Any:
-        return msgspec.json.decode((CASES / str(self.value)).read_bytes())
+        return msgspec.json.decode(self.read(str(self.value)))
+
+    def scenario(self) -> dict[str, Any]:
+        direction = msgspec.json.decode(DIRECTIONS.read_bytes())[self.direction]
+        return {"direction": self.direction, **fill_in(self.content().decode(), direction)}
+
+    def read(self, file: str) -> bytes:
+        """One of the case's files, at its full size."""
+        stored = (CASES / file).read_bytes()
+        return self.repeat.expand(stored) if self.repeat else stored
 
 
 def all_cases() -> list[Case]:
-    return msgspec.json.decode((CASES / "index.json").read_bytes(), type=list[Case])
+    cases = msgspec.json.decode(INDEX.read_bytes(), type=list[Case])
+    for case in cases:
+        if not case.profile:
+            role = get_contract(case.contract).role
+            case.profile = f"{role if role in ('seed', 'emission') else 'other'}-documents"
+    return cases
 
 
-def select(levels: Collection[int] = (), patterns: Collection[str] = ()) -> list[Case]:
-    """The cases at any of `levels` whose id matches any of the glob `patterns`."""
+def digest() -> str:
+    """Changes with any case and any schema, so that two reports can be compared."""
     cases = all_cases()
+    files = {INDEX.name, DIRECTIONS.name}
+    files.update(file for case in cases for file in (case.file, case.value) if file)
+    contents = {file: (CASES / file).read_bytes() for file in files}
+    for contract in {case.contract for case in cases if case.contract}:
+        contents[contract] = get_contract(contract).render()
+    return hashlib.sha256(msgspec.msgpack.encode(contents, order="sorted")).hexdigest()[:16]
+
+
+def select(
+    levels: Collection[int] = (), patterns: Collection[str] = (), profiles: Collection[str] = ()
+) -> list[Case]:
+    """The cases at any of `levels`, in any of `profiles`, whose id matches any of `patterns`."""
+    cases, wanted = all_cases(), with_included(profiles)
     for pattern in patterns:
         if not any(fnmatchcase(case.id, pattern) for case in cases):
             raise InteropError(f"no case has an id like {pattern!r}")
@@ -72,6 +111,7 @@ def select(levels: Collection[int] = (), patterns: Collection[str] = ()) -> list
         case
         for case in cases
         if (not levels or case.level in levels)
+        and (not profiles or case.counts_for in wanted)
         and (not patterns or any(fnmatchcase(case.id, pattern) for pattern in patterns))
     ]
 
@@ -86,14 +126,23 @@ def read_known_failures(path: Path) -> set[str]:
 
 
 def export(folder: Path) -> int:
-    """Copy out the cases, at their full size, and the schemas. Returns the number of cases."""
+    """Write out the cases, with nothing left to fill in, and the schemas. Returns their number."""
     cases = all_cases()
-    shutil.copytree(CASES, folder / "cases", dirs_exist_ok=True, copy_function=shutil.copyfile)
+
+    def write(file: str, content: bytes) -> None:
+        path = folder / "cases" / file
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+
     for case in cases:
-        if case.repeat:
-            (folder / "cases" / case.file).write_bytes(case.content())
-            case.repeat = None
-    (folder / "cases/index.json").write_bytes(msgspec.json.format(msgspec.json.encode(cases)))
+        if case.level > 1:
+            write(f"{case.id}.json", msgspec.json.encode(case.scenario()))
+            case.file = f"{case.id}.json"
+        else:
+            for file in filter(None, (case.file, case.value)):
+                write(file, case.read(file))
+        case.repeat = None
+    write(INDEX.name, msgspec.json.format(msgspec.json.encode(cases)))
     shutil.copyfile(ADAPTER_SCHEMA, folder / ADAPTER_SCHEMA.name)
     for contract in all_contracts().values():
         contract.export(folder / "schemas")

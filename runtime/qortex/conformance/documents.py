@@ -7,13 +7,14 @@ from pathlib import Path
 
 from qortex.conformance.adapter import Adapter, AdapterError, kill_group, start, stderr_tail
 from qortex.conformance.cases import Case, Fault
-from qortex.conformance.matching import Mismatch, expect
+from qortex.conformance.matching import Mismatch, WrongProblem, expect
 from qortex.interop.documents import get_contract
 
 ACCEPTED, REFUSED = "accepted", "refused"
 
 
-def ask_adapter(case: Case, folder: Path, adapter: Adapter) -> None:
+def ask_adapter(case: Case, folder: Path, adapter: Adapter, *, exact: bool) -> None:
+    """With `exact`, a refusal must have the case's code and pointer."""
     path = _lay_out(case, folder)
     reply = adapter.ask({"op": "validate", "contract": case.contract, "path": str(path)})
     if "value" in reply:
@@ -21,10 +22,13 @@ def ask_adapter(case: Case, folder: Path, adapter: Adapter) -> None:
             raise Mismatch("verdict", _expected(case), ACCEPTED)
         expect(case.expected_value(), reply["value"], "value")
         return
-    faults = [Fault(problem["code"], problem["pointer"]) for problem in reply["problems"]]
+    faults = [Fault(each.get("code", "?"), each.get("pointer", "")) for each in reply["problems"]]
+    refusal = f"{REFUSED}: {', '.join(map(str, faults[:5]))}"
+    if not case.problem:
+        raise Mismatch("verdict", ACCEPTED, refusal)
     # Where a case allows a refusal beside a value, readers differ on the cause.
-    if not (case.problem in faults or (case.problem and case.value)):
-        raise Mismatch("verdict", _expected(case), f"{REFUSED}: {', '.join(map(str, faults[:5]))}")
+    if exact and not case.value and case.problem not in faults:
+        raise WrongProblem("problem", _expected(case), refusal)
 
 
 def ask_validator(case: Case, folder: Path, command: Sequence[str], timeout: float) -> None:

@@ -15,12 +15,22 @@ class Mismatch(Exception):
         self.where, self.expected, self.actual = where, expected, actual
 
 
+class WrongProblem(Mismatch):
+    """It was right to refuse a document, but gave another code or pointer."""
+
+
+class CannotObserve(Exception):
+    """This machine cannot run the case."""
+
+
 def expect(expected: Any, actual: Any, where: str) -> None:
     """Raise `Mismatch` at the first difference between two JSON values.
 
-    `{"$regex": ...}` stands for text that matches it, and `"$others": true` lets a mapping have
-    more keys.
+    `"$any"` stands for any value, and `{"$regex": ...}` for text that matches it.
+    `"$others": true` lets a mapping have more keys.
     """
+    if expected == "$any":
+        return
     if isinstance(expected, dict) and "$regex" in expected:
         if not (isinstance(actual, str) and re.fullmatch(expected["$regex"], actual)):
             raise Mismatch(where, f"text that matches {expected['$regex']}", show(actual))
@@ -40,6 +50,12 @@ def expect(expected: Any, actual: Any, where: str) -> None:
             expect(*pair, f"{where}/{index}")
     elif expected != actual or isinstance(expected, bool) != isinstance(actual, bool):
         raise Mismatch(where, show(expected), show(actual))
+
+
+def expect_success(reply: dict[str, Any]) -> dict[str, Any]:
+    if "error" in reply or "problems" in reply:
+        raise Mismatch("reply", "success", show(reply))
+    return reply
 
 
 def show(value: Any) -> str:

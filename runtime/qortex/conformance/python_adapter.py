@@ -18,11 +18,14 @@ from qortex.interop import (
     SeedsConfig,
     SeedSpool,
     SignalsConfig,
+    consume_emissions,
+    consume_seeds,
+    get_interop_config,
     load_document,
+    publish_emissions,
+    write_seed_to_pending,
 )
-from qortex.interop.documents import get_contract
 from qortex.interop.log import Cursor, Follower, is_damaged, parse_line
-from qortex.interop.spool import consume, publish_one
 
 Message = dict[str, Any]
 
@@ -34,12 +37,16 @@ def answer(request: Message) -> Message:
         return {
             "problems": [{"code": each.code, "pointer": each.pointer} for each in error.problems]
         }
-    except OSError as error:
+    except (InteropError, OSError) as error:
         return {"error": str(error)}
 
 
 def _hello(_request: Message) -> Message:
-    return {"name": "qortex-interop (Python)", "levels": [1, 2, 3, 4, 5]}
+    return {
+        "name": "qortex-interop (Python)",
+        "levels": [1, 2, 3, 4, 5],
+        "profiles": ["recommended", "subscriber", "config"],
+    }
 
 
 def _validate(request: Message) -> Message:
@@ -64,13 +71,12 @@ def _append(request: Message) -> Message:
 
 
 def _publish(request: Message) -> Message:
-    spool, label = _spool(request["spool"]), request["label"]
-    data = get_contract(request["contract"]).checked(request["document"])
-    if isinstance(spool, SeedSpool):
-        draft = spool.draft(data, label, {"persona": label})
+    config, document, label = _config(request["spool"]), request["document"], request["label"]
+    if request["contract"] == "seed":
+        path = write_seed_to_pending(document, label, "general", config)
     else:
-        draft = spool.draft(data, request["contract"], label)
-    return {"path": str(publish_one(spool, draft))}
+        [path] = publish_emissions([document], request["contract"], label, config)
+    return {"path": str(path)}
 
 
 def _consume(request: Message) -> Message:
@@ -82,15 +88,24 @@ def _consume(request: Message) -> Message:
         if "refuse" in delivery.data:
             raise InteropError(delivery.data["refuse"])
 
-    consume(_spool(request["spool"]), handle, lease=request["lease"])
+    consume = consume_seeds if request["spool"]["direction"] == "seeds" else consume_emissions
+    config = _config(request["spool"])
+    consume(handle, config, lease=request["lease"], subscriber=request.get("subscriber"))
     return {"handled": handled}
 
 
-def _spool(paths: Message) -> SeedSpool | EmissionSpool:
-    folders = paths["pending"], paths["processed"], paths["failed"]
-    logs = SignalsConfig(paths["log"], paths["log"])
-    config = InteropConfig(SeedsConfig(*folders), logs, EmissionsConfig(*folders))
-    return SeedSpool(config) if paths["direction"] == "seeds" else EmissionSpool(config)
+def _locate(_request: Message) -> Message:
+    paths = get_interop_config().to_dict()
+    return {
+        "seeds": paths["seeds"] | {"log": paths["signals"]["projections"]},
+        "emissions": paths["emissions"] | {"log": paths["signals"]["emissions"]},
+    }
+
+
+def _config(spool: Message) -> InteropConfig:
+    folders = spool["pending"], spool["processed"], spool["failed"]
+    logs = SignalsConfig(spool["log"], spool["log"])
+    return InteropConfig(SeedsConfig(*folders), logs, EmissionsConfig(*folders))
 
 
 _OPERATIONS = {
@@ -100,6 +115,7 @@ _OPERATIONS = {
     "append": _append,
     "publish": _publish,
     "consume": _consume,
+    "locate": _locate,
 }
 
 if __name__ == "__main__":

@@ -3,15 +3,15 @@
 import html
 import re
 import textwrap
-from collections import Counter
 from collections.abc import Callable
 from typing import Any
 from xml.etree import ElementTree
 
 import msgspec
 
-from qortex.conformance.cases import LEVELS
-from qortex.conformance.runner import BAD, Result, Run
+from qortex.conformance.cases import LEVELS, digest
+from qortex.conformance.results import BAD, Result, Run, Score
+from qortex.interop import VERSION
 from qortex.interop.system import printable, printable_lines
 
 Rerun = Callable[[str], str]
@@ -24,18 +24,29 @@ def as_text(run: Run, rerun: Rerun) -> str:
     parts = [f"{_heading(each)}\n{_details(each, rerun)}\n" for each in bad[:_FAILURES_IN_FULL]]
     if len(bad) > _FAILURES_IN_FULL:
         parts.append(f"{len(bad) - _FAILURES_IN_FULL} more; --json and --markdown list them all\n")
-    parts.append(printable(run.implementation))
+    parts += [printable(run.implementation), f"  {_suite()}"]
+    scores = run.scores()
     parts += [
-        f"  level {level} {LEVELS[level]:10}  {tally}" for level, tally in _by_level(run).items()
+        f"  {name:18} {score.passed:4} of {score.cases:<4} {_standing(score)}".rstrip()
+        for name, score in scores.items()
+        if score.claimed
     ]
-    return "\n".join([*parts, _tally(run.results)])
+    if unclaimed := [name for name, score in scores.items() if not score.claimed]:
+        line = f"not claimed: {', '.join(unclaimed)}"
+        parts += textwrap.wrap(
+            line, 96, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False
+        )
+    return "\n".join([*parts, _summary(run)])
 
 
 def as_json(run: Run, rerun: Rerun) -> dict[str, Any]:
     return {
         "implementation": run.implementation,
+        "suite": {"version": VERSION, "digest": digest()},
         "passed": run.passed,
-        "counts": Counter(result.status for result in run.results),
+        "complete": not run.left_out(),
+        "profiles": msgspec.to_builtins(run.scores()),
+        "counts": run.counts(),
         "results": [
             msgspec.to_builtins(each) | ({"rerun": rerun(each.id)} if each.status in BAD else {})
             for each in run.results
@@ -56,6 +67,13 @@ def as_junit(run: Run, rerun: Rerun) -> str:
         errors=str(outcomes.count("error")),
         skipped=str(outcomes.count("skipped")),
     )
+    facts = {"suite.version": VERSION, "suite.digest": digest()}
+    facts["complete"] = "false" if run.left_out() else "true"
+    for name, score in run.scores().items():
+        facts[f"profile.{name}"] = f"{score.passed} of {score.cases} {_standing(score)}".rstrip()
+    properties = ElementTree.SubElement(suite, "properties")
+    for name, value in facts.items():
+        ElementTree.SubElement(properties, "property", name=name, value=value)
     for result, tag in zip(run.results, outcomes, strict=True):
         names = {"classname": LEVELS[result.level], "name": result.id, "time": str(result.seconds)}
         case = ElementTree.SubElement(suite, "testcase", names)
@@ -69,8 +87,12 @@ def as_junit(run: Run, rerun: Rerun) -> str:
 
 def as_markdown(run: Run, rerun: Rerun) -> str:
     name = re.sub(r"[\\`*_\[\]]", r"\\\g<0>", html.escape(printable(run.implementation)))
-    lines = [f"# Conformance of {name}", "", "| Level | Result |", "|---|---|"]
-    lines += [f"| {level} {LEVELS[level]} | {tally} |" for level, tally in _by_level(run).items()]
+    lines = [f"# Conformance of {name}", "", f"With {_suite()}: {_summary(run)}.", ""]
+    lines += ["| Profile | Passed | Result |", "|---|---|---|"]
+    lines += [
+        f"| {profile} | {score.passed} of {score.cases} | {_standing(score)} |"
+        for profile, score in run.scores().items()
+    ]
     for result in _bad(run):
         # An indented block has no fence for the text to break out of.
         lines += [
@@ -86,18 +108,29 @@ def _bad(run: Run) -> list[Result]:
     return [result for result in run.results if result.status in BAD]
 
 
-def _by_level(run: Run) -> dict[int, str]:
-    levels = sorted({result.level for result in run.results})
-    return {n: _tally([result for result in run.results if result.level == n]) for n in levels}
+def _suite() -> str:
+    return f"suite {VERSION}, digest {digest()}"
 
 
-def _tally(results: list[Result]) -> str:
-    counts = Counter(result.status for result in results)
-    others = [
-        f"{counts[status]} {status}" for status in ("skipped", "known-failure") if counts[status]
-    ]
-    failed = sum(counts[status] for status in BAD)
-    return ", ".join([f"{counts['passed']} passed", f"{failed} failed", *others])
+def _standing(score: Score) -> str:
+    if not score.claimed:
+        return "not claimed"
+    if score.earned:
+        return "earned"
+    counts = {"failed": score.run - score.passed, "not run": score.cases - score.run}
+    return ", ".join(f"{n} {what}" for what, n in counts.items() if n) or "verdicts only"
+
+
+def _summary(run: Run) -> str:
+    counts = run.counts()
+    summary = f"{counts['passed']} passed, {sum(counts[status] for status in BAD)} failed"
+    if counts["known-failure"]:
+        summary += f", {counts['known-failure']} known-failure"
+    if left_out := run.left_out():
+        reasons = {each.actual for each in run.results if each.status == "skipped" and each.actual}
+        summary += f"; incomplete: {left_out} of the claimed cases did not run"
+        summary += "".join(f" ({reason})" for reason in sorted(reasons))
+    return summary
 
 
 def _heading(result: Result) -> str:

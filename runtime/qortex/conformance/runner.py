@@ -5,84 +5,85 @@ import tempfile
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 from os import cpu_count
 from pathlib import Path
-from typing import Literal
 
 from msgspec import Struct
 
 from qortex.conformance.adapter import Adapter, AdapterError
-from qortex.conformance.cases import Case
+from qortex.conformance.cases import Case, all_cases
 from qortex.conformance.documents import ask_adapter, ask_validator
-from qortex.conformance.matching import Mismatch
-from qortex.conformance.scenario import run_scenario
+from qortex.conformance.matching import CannotObserve, Mismatch, WrongProblem
+from qortex.conformance.profiles import PROFILES
+from qortex.conformance.results import Claims, Result, Run
+from qortex.conformance.scenario import MOST_PROCESSES, run_scenario
 from qortex.interop import InteropError
 
-Status = Literal["passed", "failed", "error", "known-failure", "unexpected-pass", "skipped"]
-
-PYTHON_ADAPTER = (sys.executable, "-m", "qortex.conformance.python_adapter")
-DEFAULT_TIMEOUT = 20.0
-BAD: tuple[Status, ...] = ("failed", "error", "unexpected-pass")
+# As a script, so that each of its many starts does not import the runner too.
+PYTHON_ADAPTER = (sys.executable, "-P", str(Path(__file__).with_name("python_adapter.py")))
+DEFAULT_TIMEOUT = 60.0
 _ERRORS_THAT_SHOW_A_BROKEN_ADAPTER = 3
 
 
-class Result(Struct, omit_defaults=True):
-    id: str
-    level: int
-    requirement: str
-    status: Status
-    seconds: float = 0.0
-    where: str = ""
-    expected: str = ""
-    actual: str = ""
-
-
-class Run(Struct):
-    implementation: str
-    results: list[Result]
-
-    @property
-    def passed(self) -> bool:
-        return not any(result.status in BAD for result in self.results)
-
-
 class Runner(Struct, kw_only=True):
+    """Runs those of `cases` that the implementation claims, and skips the others.
+
+    It is an error if the implementation claims no case of one of `levels` or `profiles`.
+    """
+
     cases: list[Case]
+    levels: Collection[int] = ()
+    profiles: Collection[str] = ()
     timeout: float = DEFAULT_TIMEOUT
+    paces: Sequence[float] = (1, 3, 9)
     known_failures: Collection[str] = ()
     on_result: Callable[[Result], object] | None = None
 
-    def against_adapter(self, command: Sequence[str], levels: Collection[int] = ()) -> Run:
-        """Run the cases of the levels that the adapter claims, which must include `levels`."""
-        with Adapter(command, self.timeout) as adapter:
-            hello = adapter.ask({"op": "hello"})
-            if unclaimed := set(levels) - set(hello["levels"]):
-                raise InteropError(f"the adapter does not claim level {min(unclaimed)}")
+    def against_adapter(self, command: Sequence[str]) -> Run:
+        with ExitStack() as stack:
+            adapters = [
+                stack.enter_context(Adapter(command, self.timeout)) for _ in range(MOST_PROCESSES)
+            ]
+            hello = adapters[0].ask({"op": "hello"})
+            claims = Claims(levels=hello.get("levels", ()), profiles=hello.get("profiles", ()))
+            self._check(claims)
 
-            def attempt(case: Case) -> Result:
-                check = ask_adapter if case.level == 1 else run_scenario
-                applies = case.level in hello["levels"]
-                return _attempt(case, partial(check, adapter=adapter) if applies else None)
+            def check(case: Case, folder: Path) -> None:
+                if case.level == 1:
+                    ask_adapter(case, folder, adapters[0], exact=claims.exact_problems)
+                else:
+                    run_scenario(case, folder, adapters, self.paces)
 
-            return self._collect(hello["name"], map(attempt, self.cases))
+            attempts = map(partial(_attempt, claims, check), self.cases)
+            return Run(hello["name"], claims, self._collect(attempts))
 
     def against_validator(self, command: Sequence[str]) -> Run:
         """Run level 1 for verdicts only. A command that cannot be told the contract gets seeds."""
         is_told = any("{contract}" in word or "{schema}" in word for word in command)
+        claims = Claims(levels=[1], contracts=None if is_told else ["seed"], verdicts_only=True)
+        self._check(claims)
         check = partial(ask_validator, command=command, timeout=self.timeout)
-
-        def attempt(case: Case) -> Result:
-            applies = case.level == 1 and (is_told or case.contract == "seed")
-            return _attempt(case, check if applies else None)
-
         pool = ThreadPoolExecutor(cpu_count())
         try:
-            return self._collect(" ".join(command), pool.map(attempt, self.cases))
+            attempts = pool.map(partial(_attempt, claims, check), self.cases)
+            return Run(" ".join(command), claims, self._collect(attempts))
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _collect(self, implementation: str, attempts: Iterable[Result]) -> Run:
+    def _check(self, claims: Claims) -> None:
+        if unknown := set(claims.profiles) - PROFILES.keys():
+            raise AdapterError(
+                f"the adapter claims {min(unknown)!r}; the profiles are {', '.join(PROFILES)}"
+            )
+        claimed = [case for case in all_cases() if claims.cover(case)]
+        if levels := set(self.levels) - {case.level for case in claimed}:
+            raise InteropError(f"the implementation does not claim level {min(levels)}")
+        if profiles := set(self.profiles) - {case.counts_for for case in claimed}:
+            raise InteropError(f"the implementation does not claim the profile {min(profiles)}")
+
+    def _collect(self, attempts: Iterable[Result]) -> list[Result]:
         results = []
         for result in _unless_broken(attempts):
             if result.id in self.known_failures and result.status != "skipped":
@@ -92,7 +93,7 @@ class Runner(Struct, kw_only=True):
                 self.on_result(result)
         if all(result.status == "skipped" for result in results):
             raise InteropError("no case ran: none of those chosen applies to this implementation")
-        return Run(implementation, results)
+        return results
 
 
 def _unless_broken(attempts: Iterable[Result]) -> Iterator[Result]:
@@ -108,17 +109,22 @@ def _unless_broken(attempts: Iterable[Result]) -> Iterator[Result]:
         yield result
 
 
-def _attempt(case: Case, check: Callable[[Case, Path], None] | None) -> Result:
-    result = Result(case.id, case.level, case.requirement, "passed" if check else "skipped")
-    if check:
-        started = time.perf_counter()
-        with tempfile.TemporaryDirectory(prefix="qortex-", ignore_cleanup_errors=True) as folder:
-            try:
-                check(case, Path(folder).resolve())
-            except Mismatch as mismatch:
-                result.status, result.where = "failed", mismatch.where
-                result.expected, result.actual = mismatch.expected, mismatch.actual
-            except AdapterError as error:
-                result.status, result.expected, result.actual = "error", "an answer", str(error)
-        result.seconds = round(time.perf_counter() - started, 4)
+def _attempt(claims: Claims, check: Callable[[Case, Path], None], case: Case) -> Result:
+    result = Result(case.id, case.level, case.requirement, case.counts_for, "skipped")
+    if not claims.cover(case):
+        return result
+    started = time.perf_counter()
+    with tempfile.TemporaryDirectory(prefix="qortex-", ignore_cleanup_errors=True) as folder:
+        try:
+            check(case, Path(folder).resolve())
+            result.status = "passed"
+        except Mismatch as mismatch:
+            result.status, result.where = "failed", mismatch.where
+            result.expected, result.actual = mismatch.expected, mismatch.actual
+            result.wrong_problem = isinstance(mismatch, WrongProblem)
+        except AdapterError as error:
+            result.status, result.expected, result.actual = "error", "an answer", str(error)
+        except CannotObserve as reason:
+            result.actual = str(reason)
+    result.seconds = round(time.perf_counter() - started, 4)
     return result
