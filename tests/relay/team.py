@@ -71,7 +71,7 @@ class NatsServer:
         self.config = self.config.replace(old, new) if old else self.config
         self.start()
 
-    def as_user(self, user, **changes):
+    def as_user(self, user, /, **changes):
         keys = {"user": user, "password": PASSWORDS[user], "ca": str(self.folder / "server.pem")}
         return relay.Server(self.url, relay.Credentials(**keys | changes))
 

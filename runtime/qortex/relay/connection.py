@@ -21,6 +21,16 @@ T = TypeVar("T")
 
 PATIENCE = 20.0
 
+_LOST = (
+    BrokenPipeError,
+    ConnectionResetError,
+    EOFError,
+    ssl.SSLError,
+    nats.errors.ConnectionClosedError,
+    nats.errors.StaleConnectionError,
+    nats.js.errors.FetchDisconnectedError,
+)
+
 
 class RelayError(StopConsuming):
     """The server cannot be reached, or it refuses. Nothing is lost by trying again later."""
@@ -122,6 +132,11 @@ class Connection:
         text = str(error).removeprefix("nats: ").strip("'")
         if "permissions violation" in text:
             return self.error(f"the server denies this user the right ({text})", Denied)
+        if isinstance(error, _LOST) and not isinstance(error, ssl.SSLCertVerificationError):
+            # This is all that a client learns when a server refuses it during TLS 1.3.
+            is_early = self.server.tls and not self.client.stats["in_msgs"]
+            hint = "; if the server asks for a certificate, check `cert`" if is_early else ""
+            return self.error(f"the connection was lost{hint}")
         return self.error(_cause(error) or text)
 
 
@@ -133,8 +148,6 @@ def _cause(error: Exception) -> str | None:
             return "the server offers no TLS; on a network that you trust, pass --plaintext"
         case ssl.SSLCertVerificationError():
             return f"its certificate is not trusted ({error.verify_message}); check `ca`"
-        case ssl.SSLError():
-            return f"TLS failed ({error.reason}); if it asks for a certificate, check `cert`"
         case nats.js.errors.APIError(description=None) | nats.js.errors.NoStreamResponseError():
             return "JetStream does not answer; check that the server has it turned on"
         case nats.js.errors.APIError(description=str(description)):
@@ -143,8 +156,6 @@ def _cause(error: Exception) -> str | None:
             return f"{advice} ({description})" if is_full else description
         case TimeoutError():
             return "the server does not answer"
-        case EOFError() | nats.errors.StaleConnectionError() | nats.errors.ConnectionClosedError():
-            return "the connection was lost"
         case OSError(errno=int(number)) if number > 0:
             return f"the server is down or out of reach ({os.strerror(number)})"
         case OSError():
