@@ -63,7 +63,7 @@ def test_each_receiver_gets_each_artifact_once(graph, members, killing):
 
     def consume():
         for direction, numbers in zip(receivers, handled, strict=True):
-            numbers += direction.drain(lease=1)
+            numbers.extend(direction.drain(lease=1))
         return all(len(set(numbers)) == count for numbers in handled)
 
     count = 0
