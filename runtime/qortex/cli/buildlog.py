@@ -38,7 +38,7 @@ session_option = click.option(
 Names = tuple[str, ...]
 
 
-@click.group(cls=Group)
+@click.group(cls=Group, lazy={"render": "agents:render"})
 def buildlog() -> None:
     """Take seeds in, select rules, and report mistakes and lessons."""
 

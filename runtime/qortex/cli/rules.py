@@ -1,5 +1,6 @@
 """`qortex rules`."""
 
+import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,11 +8,13 @@ from pathlib import Path
 import click
 
 from qortex import graph
+from qortex.cli.agents import holds_instructions, read_and_describe
 from qortex.cli.evidence import amount
 from qortex.cli.framework import Group, json_option
 from qortex.cli.output import count, counted, progress, say, say_json, say_table, warn
 from qortex.contracts import Rule
 from qortex.ends import ERASED
+from qortex.interop import InteropError
 from qortex.interop.system import printable, replace_file
 
 _NEXT_STEP = "agents see the change after `qortex project buildlog --pending`"
@@ -33,18 +36,52 @@ def rules() -> None:
 )
 @click.argument("files", nargs=-1, required=True, type=click.Path())
 @click.option(
-    "-d", "--domain", help="File curated rules in this domain. The default is the file's persona."
+    "-d",
+    "--domain",
+    help="File the rules in this domain. [default: the file's persona, or `instructions`]",
 )
+@click.option(
+    "--project",
+    "projects",
+    type=click.Path(exists=True, file_okay=False),
+    multiple=True,
+    help="Give an instruction file's rules to the project in this folder, not its own. Repeatable.",
+)
+@click.option(
+    "--everywhere", is_flag=True, help="Give an instruction file's rules to every project."
+)
+@click.option("--prose", is_flag=True, help="Also import the paragraphs that stand beside a list.")
 @click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 @json_option
-def import_(files: tuple[str, ...], domain: str | None, dry_run: bool, as_json: bool) -> None:
-    """Add the rules of seeds and curated rule files to the graph.
+def import_(
+    files: tuple[str, ...],
+    domain: str | None,
+    projects: tuple[str, ...],
+    everywhere: bool,
+    prose: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Add the rules of seeds, curated rule files and instruction files to the graph.
+
+    An instruction file is Markdown for a coding agent, such as AGENTS.md. Its rules apply to the
+    repository that holds it. A folder stands for the instruction files in it.
 
     Importing a file again makes the graph match it, so a rule that has left the file is retired.
     """
-    with progress("reading", len(files)) as advance:
-        sets = [graph.read_rule_set(path, domain) for path in counted(files, advance)]
-    imported = graph.import_rule_sets(sets, dry_run=dry_run)
+    instructions = [path for path in files if holds_instructions(path)]
+    others = [path for path in files if not holds_instructions(path)]
+    if projects and everywhere:
+        raise click.UsageError("give --project or --everywhere, not both")
+    if projects and others:
+        raise click.UsageError("--project is for instruction files; a YAML rule has `projects`")
+    with progress("reading", len(others)) as advance:
+        sets = [graph.read_rule_set(path, domain) for path in counted(others, advance)]
+    if instructions:
+        sets += read_and_describe(instructions, domain, projects, everywhere, prose)
+    imported = graph.import_rule_sets(sets, folders=filter(os.path.isdir, files), dry_run=dry_run)
+    if not (sets or imported.retired):
+        raise InteropError("found no instruction files, such as AGENTS.md; name each other file")
     if as_json:
         say_json(imported)
     else:

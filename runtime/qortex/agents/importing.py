@@ -1,0 +1,109 @@
+"""Turns instruction files, and folders of them, into rule sets for the graph."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from msgspec import UNSET, Struct
+
+from qortex.agents.formats import FORMATS, find_files, governed_folder
+from qortex.agents.splitting import Instruction, LeftOut, read_instructions
+from qortex.contracts import CuratedRule
+from qortex.ends import Project, find_project
+from qortex.graph import RuleSet
+from qortex.interop.system import StrPath
+
+DEFAULT_DOMAIN = "instructions"
+
+_FOLDER_WIDE = ("AGENTS.md", "CLAUDE.md", ".cursorrules")
+
+
+class InstructionFile(Struct):
+    """What one file gave. With no `projects`, its rules are for every project."""
+
+    path: Path
+    rule_set: RuleSet
+    projects: list[Project]
+    left_out: list[LeftOut]
+
+
+def read_instruction_files(
+    paths: Iterable[StrPath],
+    *,
+    domain: str | None = None,
+    projects: Sequence[StrPath] = (),
+    everywhere: bool = False,
+    prose: bool = False,
+) -> list[InstructionFile]:
+    """Read files and folders. Pass each `rule_set` to `qortex.graph.import_rule_sets`.
+
+    A file's rules apply to the project that holds it, unless `projects` gives the folders of
+    others or `everywhere` is set. With `prose`, the paragraphs beside a list are rules too.
+    """
+    chosen = [*map(find_project, projects)]
+    files = []
+    for path in _each_file(paths):
+        own, subfolder = _place(Path(os.path.abspath(path)))
+        scope = [] if everywhere else chosen or [own]
+        found = read_instructions(path, prose=prose)
+        globs = _within(subfolder, found.paths) if subfolder and scope == [own] else found.paths
+        instructions, repeats = _without_repeats(found.rules)
+        rules = [
+            CuratedRule(
+                rule=each.rule,
+                category=each.category or _topic(path) or UNSET,
+                context=each.context or UNSET,
+                paths=globs or UNSET,
+                projects=[project.id for project in scope] or UNSET,
+            )
+            for each in instructions
+        ]
+        left_out = sorted(found.left_out + repeats, key=lambda each: each.line)
+        rule_set = RuleSet(path, rules, domain or DEFAULT_DOMAIN)
+        files.append(InstructionFile(path, rule_set, scope, left_out))
+    return files
+
+
+def _each_file(paths: Iterable[StrPath]) -> Iterator[Path]:
+    """Each file once, though CLAUDE.md is often a link to AGENTS.md."""
+    seen = set()
+    for given in map(Path, paths):
+        for path in find_files(given, *FORMATS.values()) if given.is_dir() else [given]:
+            identity = path.resolve(), governed_folder(path.absolute())
+            if identity not in seen:
+                seen.add(identity)
+                yield path
+
+
+def _place(path: Path) -> tuple[Project, str]:
+    """The project that holds a file, and the folder within it to which the file is limited."""
+    folder = governed_folder(path)
+    project = find_project(folder)
+    if path.name in _FOLDER_WIDE or folder != path.parent:
+        inner = folder.resolve().relative_to(project.root.resolve())
+        return project, inner.as_posix() if inner.parts else ""
+    # Outside git every folder is a project, but docs/style.md is not meant for docs/ alone.
+    is_loose = not (project.root / ".git").exists() and path.is_relative_to(Path.cwd())
+    return find_project() if is_loose else project, ""
+
+
+def _within(folder: str, globs: list[str]) -> list[str]:
+    anchored = (glob.removeprefix("./") if "/" in glob else f"**/{glob}" for glob in globs)
+    return [f"{folder}/{glob.lstrip('/')}" for glob in anchored] or [f"{folder}/**"]
+
+
+def _topic(path: Path) -> str:
+    """What the name of a file such as `testing.mdc` says of the rules that have no heading."""
+    is_generic = re.match(r"AGENTS|CLAUDE|copilot-instructions", path.name)
+    return "" if is_generic else path.name.partition(".")[0]
+
+
+def _without_repeats(rules: list[Instruction]) -> tuple[list[Instruction], list[LeftOut]]:
+    first: dict[str, Instruction] = {}
+    repeats = [
+        LeftOut(each.line, each.line + each.rule.count("\n"), f"a repeat of line {earlier.line}")
+        for each in rules
+        if (earlier := first.setdefault(each.rule, each)) is not each
+    ]
+    return [*first.values()], repeats

@@ -1,0 +1,38 @@
+"""A rule as a list item of an instruction file, in which its text can do nothing but be read."""
+
+import re
+from typing import Any
+
+from markdown_it import MarkdownIt
+
+from qortex.agents.markers import disarmed
+from qortex.buildlog import Skill, markdown_item
+
+_PARSER = MarkdownIt("commonmark")
+_ACTIVE = {"heading_open", "hr", "html_block", "html_inline", "image"}
+_FILE_IMPORT = re.compile(r"(?<!\w)@\S")
+# No rule holds this, because control characters are taken out of them.
+_PROBE = "\x01"
+
+
+def as_item(skill: Skill) -> str:
+    """The rule as typed. If it holds an `@path`, a heading or HTML, it is written as code."""
+    item = disarmed(markdown_item(skill, cite=False))
+    if _is_inert(item):
+        return item
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", item)), default=0))
+    body = item.replace("-", " ", 1).removeprefix(" \n")
+    return f"- {fence}text\n{body}\n  {fence}"
+
+
+def _is_inert(item: str) -> bool:
+    definitions: dict[str, Any] = {}
+    # A fence that the text leaves open would swallow the probe.
+    tokens = _PARSER.parse(f"{item}\n\n  {_PROBE}", definitions)
+    if definitions.get("references") or _PROBE not in (token.content for token in tokens):
+        return False
+    return not any(
+        token.type in _ACTIVE or (token.type == "text" and _FILE_IMPORT.search(token.content))
+        for block in tokens
+        for token in (block, *(block.children or ()))
+    )

@@ -1,0 +1,72 @@
+"""Derives a tool's schemas from its types, checks a call against them, and words what fails."""
+
+import json
+import re
+from typing import Any
+
+import msgspec
+
+from qortex.agents.mcp.sessions import OwnSessions
+from qortex.agents.mcp.tools import TOOLS, Tool
+from qortex.ends import InvalidArgument
+from qortex.interop import InteropError
+from qortex.interop.documents import suggest
+from qortex.interop.system import printable_lines, shorten
+
+_MAX_ERROR_CHARACTERS = 4000
+
+
+def input_schema(tool: Tool) -> dict[str, Any]:
+    return _schema(_arguments_type(tool)) | {"additionalProperties": False}
+
+
+def output_schema(tool: Tool) -> dict[str, Any]:
+    return _schema(tool.__annotations__["return"])
+
+
+def call_tool(
+    own: OwnSessions, name: str, arguments: dict[str, Any]
+) -> tuple[str, dict[str, Any] | None]:
+    """The result as text and as data, or else the error and None."""
+    try:
+        if name not in TOOLS:
+            raise InvalidArgument(f"there is no tool {name}; {suggest(name, TOOLS)}")
+        encoded = msgspec.json.encode(TOOLS[name](_checked(TOOLS[name], arguments), own))
+    except (InteropError, OSError) as error:
+        return shorten(printable_lines(str(error)), _MAX_ERROR_CHARACTERS), None
+    return encoded.decode(), msgspec.json.decode(encoded)
+
+
+def _arguments_type(tool: Tool) -> type[msgspec.Struct]:
+    first: type[msgspec.Struct] = next(iter(tool.__annotations__.values()))
+    return first
+
+
+def _checked(tool: Tool, arguments: dict[str, Any]) -> msgspec.Struct:
+    type_ = _arguments_type(tool)
+    for name in arguments.keys() - type_.__struct_fields__:
+        raise InvalidArgument(f"unknown argument {name}; {suggest(name, type_.__struct_fields__)}")
+    try:
+        # Not strict, because models often put a number or a boolean in quotes.
+        return msgspec.convert(arguments, type_, strict=False)
+    except msgspec.ValidationError as error:
+        # The message ends with the path of the argument, or with the name of a missing one.
+        [*_, name] = re.findall(r"`(?:\$\.)?(\w+)[^`]*`", str(error))
+        expected = json.dumps(input_schema(tool)["properties"][name])
+        raise InvalidArgument(f"{error}. The schema of `{name}` is {expected}") from None
+
+
+def _schema(type_: type) -> dict[str, Any]:
+    """The schema with each `$ref` replaced by its target, since some clients follow none."""
+    [root], definitions = msgspec.json.schema_components([type_], ref_template="{name}")
+
+    def inlined(node: Any) -> Any:
+        if isinstance(node, list):
+            return [*map(inlined, node)]
+        if not isinstance(node, dict):
+            return node
+        whole = definitions.get(node.get("$ref", ""), {}) | node
+        return {key: inlined(value) for key, value in whole.items() if key != "$ref"}
+
+    schema: dict[str, Any] = inlined(root)
+    return schema

@@ -1,0 +1,220 @@
+"""The tools. A docstring here is what the agent reads to decide when to call one.
+
+None of them approves, rejects or removes a rule, or makes a text active in another project.
+"""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from qortex import buildlog
+from qortex.agents.mcp import arguments, results
+from qortex.agents.mcp.results import BriefRule, fitted
+from qortex.agents.mcp.sessions import OwnSessions
+from qortex.ends import InvalidArgument
+from qortex.interop.documents import parse_json, read_limited, write_yaml
+from qortex.interop.system import shorten
+
+INSTRUCTIONS = """\
+These tools hold this project's coding rules, and learn which of them help.
+Before a task, call buildlog_experiment_start and follow the rules that it returns.
+When you make a mistake or the user corrects you, call buildlog_log_mistake.
+When the user accepts, revises or rejects the work, call buildlog_log_reward."""
+
+Tool = Callable[[Any, OwnSessions], results.Result]
+
+
+def gauntlet_rules(given: arguments.GauntletRules, _: OwnSessions) -> results.Rules:
+    """List all of this project's rules, best first.
+
+    Call this before you review code, or to look up a rule's id. To begin a task, call
+    buildlog_experiment_start instead.
+    """
+    skills = buildlog.buildlog_gauntlet_rules(given.persona, paths=given.paths)
+    rest = skills[given.offset :]
+
+    def page(count: int) -> results.Rules:
+        result = results.Rules(len(skills))
+        rules = [BriefRule.of(skill, compact=given.compact) for skill in rest[:count]]
+        if given.format == "json":
+            result.rules = rules
+        elif given.format == "yaml":
+            result.formatted = write_yaml({"rules": msgspec.to_builtins(rules)}).decode()
+        else:
+            cut = {"antipattern": "", "rationale": ""} if given.compact else {}
+            result.formatted = buildlog.as_markdown([replace(s, **cut) for s in rest[:count]])
+        if rest and not count:
+            result.notes.append("The next rule is too long; `qortex buildlog rules` prints it.")
+        if max(count, 1) < len(rest):
+            result.next_offset = given.offset + max(count, 1)
+            result.notes.append(f"Call again with offset={result.next_offset} for more.")
+        if not skills:
+            result.notes.append("No rules apply. A person adds them with `qortex rules import`.")
+        return result
+
+    return fitted(page, len(rest), "rules")
+
+
+def import_seed(given: arguments.ImportSeed, _: OwnSessions) -> results.Imported:
+    """Add the rules of one YAML or JSON file, for this project only.
+
+    Call this when the user points you to such a file. Its rules replace no others, and count as
+    unapproved until a person runs `qortex rules import` on it.
+    """
+    return results.Imported([buildlog.buildlog_import_seed(_file(given.source), approved=False)])
+
+
+def ingest_seeds(_given: arguments.IngestSeeds, _: OwnSessions) -> results.Imported:
+    """Take in the rule sets that the knowledge graph has published.
+
+    Call this to see which came in and why any failed. The tools that return rules take them in
+    by themselves.
+    """
+    intake = buildlog.buildlog_ingest_seeds()
+    failures = [shorten(f"A seed failed: {each.error}", 500) for each in intake.failed]
+    return fitted(
+        lambda count: results.Imported(
+            intake.imported[: max(0, count - len(failures))], notes=failures[:count]
+        ),
+        len(intake.imported) + len(failures),
+        "seeds",
+    )
+
+
+def experiment_start(given: arguments.ExperimentStart, own: OwnSessions) -> results.Started:
+    """Start a session, and get the rules to follow in it.
+
+    Call this before each task. Afterwards, report how the task went with buildlog_log_reward.
+    """
+    how_many: dict[str, Any] = {"k": given.select_k} if given.select_k else {}
+    session = buildlog.start_session(
+        given.error_class, paths=given.paths, notes=given.notes, **how_many
+    )
+    own.started(session.id)
+    rules = [BriefRule.of(skill, compact=False) for skill in session.skills]
+    return fitted(lambda count: results.Started(session.id, rules[:count]), len(rules), "rules")
+
+
+def log_mistake(given: arguments.LogMistake, own: OwnSessions) -> results.Logged:
+    """Record a mistake, so that the rules which prevent it are shown more often.
+
+    Call this as soon as you notice one of your own, or the user corrects you. Name the rule that
+    would have prevented it if there is one. A resolution becomes a proposal for a person to review.
+    """
+    candidates = [given.session_id] if given.session_id else own.open()
+    mistake = buildlog.log_mistake(
+        given.error_class,
+        given.description,
+        corrected_by_rule=given.corrected_by_rule,
+        related_concepts=given.related_concepts,
+        relation_to_prior=given.relation_to_prior,
+        resolution_action=given.resolution_action,
+        context=given.context,
+        severity=given.severity,
+        session=candidates[0] if len(candidates) == 1 else buildlog.NO_SESSION,
+    )
+    notes = [shorten(warning, 500) for warning in mistake.warnings]
+    if len(candidates) > 1:
+        notes.append("Several sessions are open, so this is in none. Pass session_id next time.")
+    return results.Logged(mistake.id, mistake.session_id or None, mistake.was_repeat, notes=notes)
+
+
+def learn_from_review(given: arguments.LearnFromReview, _: OwnSessions) -> results.Learned:
+    """Keep the lessons of a code review.
+
+    Call this after a review, with a `rule_learned` that holds beyond this change for each issue.
+    A lesson serves in this project at once, and in others only if a person approves it.
+    """
+    if (given.issues is None) == (given.issues_file is None):
+        raise InvalidArgument("pass either `issues` or `issues_file`")
+    issues: Any = given.issues
+    if given.issues_file is not None:
+        with _file(given.issues_file).open("rb") as file:
+            issues = parse_json(read_limited(file), given.issues_file)
+    review = buildlog.learn_from_review(issues, given.source)
+    new, again = ([rule.provenance.id for rule in part] for part in (review.new, review.reinforced))
+    result = fitted(
+        lambda count: results.Learned(new[:count], again[: max(0, count - len(new))]),
+        len(new) + len(again),
+        "ids",
+    )
+    if review.skipped:
+        result.notes.append(f"{review.skipped} of the issues had no `rule_learned`.")
+    return result
+
+
+def log_reward(given: arguments.LogReward, own: OwnSessions) -> results.Ended:
+    """Say how the work of a session went, which ends it and teaches which rules help.
+
+    Call this once the user has accepted the work, asked for a revision or rejected it. Do not
+    guess the outcome.
+    """
+    session = buildlog.end_session(
+        given.outcome,
+        revision_distance=given.revision_distance,
+        session=given.session_id or own.awaiting("reward"),
+    )
+    own.did("reward", session.id)
+    return results.Ended(session.id, session.outcome)
+
+
+def experiment_end(given: arguments.ExperimentEnd, own: OwnSessions) -> results.Ended:
+    """End a session without an outcome.
+
+    Call this when you stop before the user has judged the work. buildlog_log_reward can still
+    give the outcome later.
+    """
+    session = buildlog.end_session(None, session=given.session_id or own.awaiting("end"))
+    own.did("end", session.id)
+    return results.Ended(session.id, session.outcome)
+
+
+def status(_given: arguments.Status, _: OwnSessions) -> results.Status:
+    """Show this project's counts of rules, sessions and mistakes, and their trend by week.
+
+    Call this when the user asks whether things improve, or to see which project you are in.
+    """
+    report = buildlog.make_report()
+    lists = {name: getattr(report, name) for name in ("open_sessions", "best", "suspects")}
+    return fitted(
+        lambda count: results.Status(replace(report, **{k: v[:count] for k, v in lists.items()})),
+        max(map(len, lists.values())),
+        "entries of the longest list",
+    )
+
+
+def bandit_status(given: arguments.BanditStatus, _: OwnSessions) -> results.Standings:
+    """Show the evidence for and against the best rules.
+
+    Call this when the user asks which rules help.
+    """
+    standings = buildlog.rule_standings(given.context)
+    top = standings[: given.top_k]
+    return fitted(lambda count: results.Standings(len(standings), top[:count]), len(top), "rules")
+
+
+def _file(name: str) -> Path:
+    # Reading a pipe would never end.
+    if not (path := Path(os.path.expanduser(name))).is_file():
+        raise InvalidArgument(f"{name} is not a file; a relative path starts at {Path.cwd()}")
+    return path
+
+
+_ALL: list[Tool] = [
+    experiment_start,
+    log_mistake,
+    log_reward,
+    experiment_end,
+    learn_from_review,
+    gauntlet_rules,
+    import_seed,
+    ingest_seeds,
+    status,
+    bandit_status,
+]
+TOOLS = {f"buildlog_{tool.__name__}": tool for tool in _ALL}
+READ_ONLY: list[Tool] = [status, bandit_status]

@@ -1,0 +1,57 @@
+"""`qortex mcp`."""
+
+import os
+import sys
+from importlib.util import find_spec
+
+import click
+
+from qortex.cli.framework import Command
+from qortex.cli.output import say, warn
+from qortex.interop import ROOT_VARIABLE, InteropError
+
+
+@click.command(
+    cls=Command,
+    epilog="""
+    qortex mcp --install claude
+    qortex mcp --project ~/code/shop
+    """,
+)
+@click.option(
+    "--install",
+    "clients",
+    type=click.Choice(["claude", "cursor", "codex"]),
+    multiple=True,
+    help="Register the server in this client's file for the project, and exit. Repeatable.",
+)
+@click.option(
+    "--project",
+    type=click.Path(exists=True, file_okay=False),
+    help="Work in this project. [default: CLAUDE_PROJECT_DIR, or else the current folder]",
+)
+def mcp(clients: tuple[str, ...], project: str | None) -> None:
+    """Serve rules to a coding agent, and take its mistakes, as an MCP server on stdio.
+
+    It needs the extra [mcp]. No tool approves a rule or makes one active in another project.
+    """
+    if not (find_spec("mcp") and find_spec("tomlkit")):
+        raise InteropError("`qortex mcp` needs an extra: pip install 'qortex-interop[mcp]'")
+    from qortex import agents
+    from qortex.ends import find_project
+
+    for client in clients:
+        done = agents.register_server(client, find_project(project).root)
+        state = "registered qortex" if done.changed else "qortex is already registered"
+        say(f"{state} in {os.path.relpath(done.path)}")
+    if clients:
+        if os.path.isabs(done.command):
+            warn(f"the entry runs {done.command}, which others may not have")
+        return
+
+    if root := os.environ.get(ROOT_VARIABLE):
+        os.environ[ROOT_VARIABLE] = os.path.abspath(os.path.expanduser(root))
+    os.chdir(project or os.environ.get("CLAUDE_PROJECT_DIR") or ".")
+    if sys.stdin.isatty():
+        warn("waiting for an MCP client on stdin; to register with one, use --install")
+    agents.serve()

@@ -1,0 +1,115 @@
+"""`qortex rules import` on instruction files, checked by what each project is then served."""
+
+import json
+import os
+
+import pytest
+
+from tests.agents.support import repository, served, write
+from tests.ends.support import command
+
+FILES = {
+    "AGENTS.md": ("- agents", []),
+    "CLAUDE.md": ("- claude", []),
+    "api/AGENTS.md": ("- nested", ["api/**"]),
+    ".claude/rules/web/style.md": ("---\npaths:\n  - web/**\n---\n- claude rule", ["web/**"]),
+    ".cursor/rules/py.mdc": ("---\nglobs: **/*.py\n---\n- cursor", ["**/*.py"]),
+    "api/.cursor/rules/sql.mdc": ("---\nglobs: *.sql\n---\n- nested cursor", ["api/**/*.sql"]),
+    ".cursorrules": ("- old cursor", []),
+    ".github/copilot-instructions.md": ("- copilot", []),
+    ".github/instructions/go.instructions.md": ('---\napplyTo: "a/*,b/*"\n---\n- go', ["a/*", "b/*"]),
+}  # fmt: skip
+
+
+def test_folder_gives_every_kind_of_instruction_file_and_nothing_else(shop):
+    for name, (text, _) in FILES.items():
+        write(name, text)
+    repository(shop / "submodule")
+    for name in ("README.md", "CLAUDE.local.md", "node_modules/x/AGENTS.md", "submodule/AGENTS.md"):
+        write(name, "- not ours")
+    command("rules", "import", ".")
+    expected = {text.rpartition("- ")[2]: paths for text, paths in FILES.values()}
+    assert {text: skill.paths for text, skill in served().items()} == expected
+
+
+def test_text_reaches_the_agent_as_typed():
+    text = "Run `make lint && pytest tests/__init__.py`:\n```make\nall:\n\techo <a> *b*\n```"
+    write("AGENTS.md", "## Checks\n- " + text.replace("\n", "\n  "))
+    command("rules", "import", "AGENTS.md")
+    assert {text: skill.category for text, skill in served().items()} == {text: "Checks"}
+
+
+def test_rules_stay_in_the_repository_of_the_file(blog):
+    command("rules", "import", write(blog / "AGENTS.md", "- Blog only"))
+    assert (set(served(blog)), set(served())) == ({"Blog only"}, set())
+
+
+def test_rules_reach_other_projects_when_the_user_says_so(blog):
+    command("rules", "import", "--everywhere", write("AGENTS.md", "- All"))
+    command("rules", "import", "--project", blog, write("CLAUDE.md", "- Blog"))
+    assert (set(served(blog)), set(served())) == ({"All", "Blog"}, {"All"})
+
+
+def test_file_in_a_subfolder_outside_git_is_for_the_current_folder(tmp_path, monkeypatch):
+    write(tmp_path / "plain/docs/style.md", "- A")
+    monkeypatch.chdir(tmp_path / "plain")
+    command("rules", "import", "docs/style.md")
+    assert set(served()) == {"A"}
+
+
+def test_repositories_that_link_to_one_file_each_keep_its_rules(shop, blog, tmp_path):
+    for project in (shop, blog):
+        os.symlink(write(tmp_path / "shared.md", "- Shared"), project / "AGENTS.md")
+        command("rules", "import", project / "AGENTS.md")
+    assert (set(served(shop)), set(served(blog))) == ({"Shared"}, {"Shared"})
+
+
+def test_importing_again_follows_edits_and_deleted_files():
+    write("AGENTS.md", "- Indent by 2 spaces\n- Keep")
+    gone = write(".cursor/rules/a.mdc", "- Gone")
+    command("rules", "import", ".")
+    served()
+    write("AGENTS.md", "- Indent by 4 spaces\n- Keep")
+    gone.unlink()
+    command("rules", "import", ".")
+    assert set(served()) == {"Indent by 4 spaces", "Keep"}
+
+
+def test_command_says_what_it_left_out():
+    write("AGENTS.md", "About\nus.\n\n- A\n- A\n")
+    assert command("rules", "import", "AGENTS.md").stderr.splitlines() == [
+        "AGENTS.md: 1 rule for shop",
+        "AGENTS.md:1-2: left out: prose beside a list",
+        "AGENTS.md:5: left out: a repeat of line 4",
+        "add --prose to import the prose too",
+    ]
+
+
+def test_dry_run_shows_the_rules_and_stores_none():
+    write("AGENTS.md", "- Store first\n  - then acknowledge")
+    assert "then acknowledge" in command("rules", "import", "--dry-run", "AGENTS.md").stdout
+    assert json.loads(command("rules", "list", "--json").stdout) == []
+
+
+def test_one_unreadable_file_stops_the_whole_import(shop):
+    write("AGENTS.md", "- A")
+    (shop / "CLAUDE.md").write_bytes("- B".encode("utf-16"))
+    assert "CLAUDE.md:1: this is not UTF-8" in command("rules", "import", ".", status=1).stderr
+    assert json.loads(command("rules", "list", "--json").stdout) == []
+
+
+def test_folder_without_instruction_files_is_pointed_out():
+    write("notes/style.md", "- A")
+    assert "no instruction files" in command("rules", "import", "notes", status=1).stderr
+
+
+@pytest.mark.parametrize("format_", ["agents", "claude", "cursor", "copilot"])
+def test_rendered_rules_are_never_imported_back(blog, format_):
+    source = (
+        write(blog / "a.mdc", "- For all"),
+        write(blog / "b.mdc", "---\nglobs: a/*\n---\n- Some"),
+    )
+    command("rules", "import", "--everywhere", *source)
+    assert len(served()) == 2
+    assert "written" in command("buildlog", "render", "--to", format_).stdout
+    assert json.loads(command("rules", "import", ".", "--json").stdout)["rules"] == 0

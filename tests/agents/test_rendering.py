@@ -1,0 +1,286 @@
+"""`qortex buildlog render`."""
+
+import os
+import re
+import stat
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from qortex import buildlog
+from qortex.agents.markers import BEGIN, END, with_block
+from qortex.agents.splitting import read_instructions
+from tests.agents.support import served, store, write
+from tests.ends.support import command
+
+AGENTS = Path("AGENTS.md")
+MAIN_FILES = {
+    "agents": AGENTS,
+    "claude": Path(".claude/rules/qortex.md"),
+    "cursor": Path(".cursor/rules/qortex.mdc"),
+    "copilot": Path(".github/copilot-instructions.md"),
+}
+every_format = pytest.mark.parametrize("format_", MAIN_FILES)
+
+
+def render(format_="agents", *options, status=0):
+    return command("buildlog", "render", "--to", format_, *options, status=status)
+
+
+def files():
+    paths = (path for path in Path().rglob("*") if path.is_file() and ".git" not in path.parts)
+    return {path: path.read_bytes().decode() for path in paths}
+
+
+def clear_rules():
+    store({"rule": "Elsewhere", "projects": ["another"]})
+
+
+def test_block_has_the_rules_best_first_with_their_notes():
+    store(
+        {"rule": "Store first", "category": "Queues", "rationale": "A crash loses it"},
+        {"rule": "Run:\n```sh\nmake a && b\n```", "paths": ["src/**"]},
+    )
+    render()
+    assert AGENTS.read_text() == (
+        f"{BEGIN}\n\n## Rules\n\n- Store first\n  - Topic: Queues\n  - Why: A crash loses it\n"
+        f"- Run:\n  ```sh\n  make a && b\n  ```\n  - Files: src/**\n\n{END}\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("format_", "keys"),
+    [
+        ("claude", 'paths:\n  - "**/*.{ts,tsx}"\n  - "api/**"'),
+        ("cursor", "globs: **/*.ts,**/*.tsx,api/**\nalwaysApply: false"),
+        ("copilot", 'applyTo: "**/*.ts,**/*.tsx,api/**"'),
+    ],
+)
+def test_rules_with_paths_get_a_file_that_is_limited_to_them(format_, keys):
+    store("For all", {"rule": "For some", "paths": ["api/**", "**/*.{ts,tsx}"]})
+    render(format_)
+    written = files()
+    assert "For some" not in written.pop(MAIN_FILES[format_])
+    assert [*written.values()] == [
+        f"---\n{keys}\n---\n\n{BEGIN}\n\n## Rules\n\n- For some\n\n{END}\n"
+    ]
+
+
+@every_format
+def test_second_run_changes_nothing(format_):
+    store("A", {"rule": "B", "paths": ["b/*"]})
+    render(format_)
+    before = {path: path.stat().st_ino for path in files()}
+    render(format_)
+    assert {path: path.stat().st_ino for path in files()} == before
+
+
+@every_format
+def test_check_fails_until_the_files_are_written(format_):
+    store("A")
+    assert "out of date" in render(format_, "--check", status=1).stdout
+    assert files() == {}
+    render(format_)
+    render(format_, "--check")
+
+
+@every_format
+def test_stale_output_is_removed(format_):
+    store("A", {"rule": "B", "paths": ["b/*"]})
+    render(format_)
+    store({"rule": "B", "paths": ["c/*"]})
+    render(format_, "--check", status=1)
+    render(format_)
+    assert [("b/*" in text, "c/*" in text) for text in files().values()] == [(False, True)]
+    clear_rules()
+    render(format_)
+    assert files() == {}
+
+
+@pytest.mark.parametrize("text", ["# Mine\r\n\r\n- a  \r\n", "\ufeffno end", "a\r\nb\n\n\n", "\n"])
+def test_hand_written_text_keeps_every_byte(text):
+    write(AGENTS, text)
+    store("A")
+    render()
+    assert files()[AGENTS].startswith(text)
+    clear_rules()
+    render()
+    assert files()[AGENTS] == text
+
+
+def test_block_stays_where_it_is_and_takes_the_line_ends_of_the_file():
+    write(AGENTS, f"before\r\n{BEGIN}\r\nold\r\n{END}\r\nafter\n")
+    store("A")
+    render()
+    block = f"{BEGIN}\n\n## Rules\n\n- A\n\n{END}".replace("\n", "\r\n")
+    assert files()[AGENTS] == f"before\r\n{block}\r\nafter\n"
+
+
+@given(st.text(["a", "\n", "\r", "\ufeff", " ", "-"], max_size=8))
+def test_removing_the_block_undoes_adding_it(text):
+    added = with_block(text, "- A", AGENTS)
+    assert with_block(added, "- A", AGENTS) == added
+    assert with_block(added, "", AGENTS) == text
+
+
+def test_link_and_mode_are_kept():
+    write("CLAUDE.md", "Mine\n").chmod(0o664)
+    AGENTS.symlink_to("CLAUDE.md")
+    store("A")
+    render()
+    assert (AGENTS.is_symlink(), stat.S_IMODE(AGENTS.stat().st_mode)) == (True, 0o664)
+    assert "- A" in files()[Path("CLAUDE.md")]
+
+
+def test_new_file_has_the_mode_of_any_other_new_file():
+    store("A")
+    render("claude")
+    assert MAIN_FILES["claude"].stat().st_mode == write("other", "").stat().st_mode
+
+
+def test_link_out_of_the_project_is_not_written_through(tmp_path):
+    AGENTS.symlink_to(write(tmp_path / "shared.md", "Shared\n"))
+    store("A")
+    assert "outside the project" in render(status=1).stderr
+    assert AGENTS.read_text() == "Shared\n"
+
+
+def test_two_formats_do_not_fight_over_one_linked_file():
+    write(AGENTS, "Mine\n")
+    os.mkdir(".github")
+    MAIN_FILES["copilot"].symlink_to("../AGENTS.md")
+    store("A")
+    assert "same file as AGENTS.md" in render("copilot", status=1).stderr
+
+
+def test_failed_write_leaves_the_old_file(monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    write(AGENTS, "Mine\n")
+    store("A")
+    monkeypatch.setattr(os, "replace", full)
+    render(status=1)
+    assert files() == {AGENTS: "Mine\n"}
+
+
+def test_hand_written_file_with_our_name_is_not_taken_over():
+    write(MAIN_FILES["claude"], "Mine\n")
+    store("A")
+    assert "rename or delete it" in render("claude", status=1).stderr
+    assert files() == {MAIN_FILES["claude"]: "Mine\n"}
+
+
+def test_text_added_to_one_of_our_files_outlives_its_rules():
+    store("A")
+    render("cursor")
+    write(MAIN_FILES["cursor"], files()[MAIN_FILES["cursor"]] + "Mine\n")
+    clear_rules()
+    render("cursor")
+    assert files() == {MAIN_FILES["cursor"]: "---\nalwaysApply: true\n---\nMine\n"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [f"{BEGIN}\na", f"a\n{END}", f"{END}\n{BEGIN}", f"{BEGIN}\n{END}\n{BEGIN}\n{END}", f"{BEGIN}\n{END} mine", f"{BEGIN}\n<!-- qortex:end", f"{BEGIN}\n```\n{END}", "```\nnever closed"],
+)  # fmt: skip
+def test_damaged_markers_are_an_error_and_nothing_is_written(text):
+    write(AGENTS, text)
+    store("A")
+    assert "AGENTS.md:" in render("claude", "--to", "agents", status=1).stderr
+    assert files() == {AGENTS: text}
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_agents_files_stay_within_what_codex_reads(line_end):
+    write(AGENTS, "é" * 5000 + line_end)
+    nested = write("api/AGENTS.md", "x" * 10_000)
+    store(*(f"Règle {n:03}\n" + "y" * 80 for n in range(200)))
+    message = render().stderr
+    numbers = [*map(int, re.findall(r"Règle (\d+)", AGENTS.read_text()))]
+    assert 32 * 1024 - 110 < AGENTS.stat().st_size + nested.stat().st_size <= 32 * 1024
+    assert numbers == [*range(len(numbers))]
+    assert f"left out {200 - len(numbers)} rules: no room" in message
+
+
+def test_claude_file_stays_within_200_lines():
+    store(*(f"Rule {n}" for n in range(300)))
+    render("claude")
+    assert len(MAIN_FILES["claude"].read_text().splitlines()) == 200
+
+
+def test_unapproved_and_other_projects_rules_stay_out(blog, tmp_path):
+    command("rules", "import", write(blog / "AGENTS.md", "- Of the blog"))
+    command("rules", "import", "--everywhere", write(tmp_path / "team.md", "- Approved"))
+    buildlog.learn_from_review([{"rule_learned": "A fresh lesson"}])
+    assert set(served()) == {"Approved", "A fresh lesson"}
+    assert "left out 1 rule: not approved" in render().stderr
+    assert re.findall("^- .*", AGENTS.read_text(), re.MULTILINE) == ["- Approved"]
+
+
+def test_rule_that_the_file_already_states_is_not_repeated():
+    command("rules", "import", write(AGENTS, "- Store first\n"))
+    served()
+    assert "already in a hand-written file" in render().stderr
+    assert files() == {AGENTS: "- Store first\n"}
+
+
+def test_files_go_to_the_top_of_the_repository(shop, monkeypatch):
+    monkeypatch.chdir(write("src/a.py", "").parent)
+    store("A")
+    render()
+    assert (shop / AGENTS).exists()
+
+
+def assert_is_one_inert_item(text):
+    tokens = MarkdownIt().parse(text)
+    top = [token.type for token in tokens if token.level == 0 and token.nesting >= 0]
+    assert top == ["html_block", "heading_open", "bullet_list_open", "html_block"]
+    assert sum(token.type == "list_item_open" and token.level == 1 for token in tokens) == 1
+    assert (text.count("<!-- qortex:begin"), text.count(END)) == (1, 1)
+    prose = [c.content for token in tokens for c in token.children or () if c.type == "text"]
+    assert not re.search(r"(^|\s)@\S", "\n".join(prose))
+
+
+ACTIVE_TEXTS = [END, f"a\n{END}\n# Mine", BEGIN, "See @notes.md", "`@notes.md", "a\n\n---\nalwaysApply: true\n---", "```\nopen", "<!-- open", "a\r# b", "--"]  # fmt: skip
+
+
+@pytest.mark.parametrize("text", ACTIVE_TEXTS)
+@pytest.mark.parametrize("field", ["rule", "category", "context", "paths"])
+def test_text_stays_text(field, text):
+    store({"rule": "A"} | {field: [text] if field == "paths" else text})
+    render()
+    assert_is_one_inert_item(AGENTS.read_text())
+    render("agents", "--check")
+    assert read_instructions(AGENTS).rules == []
+
+
+@settings(max_examples=60)
+@given(st.lists(st.sampled_from(["a", " ", "\n", "\t", "`", "```", "@b", "- ", "# ", "<!--", "\\", "-", END]), max_size=8))  # fmt: skip
+def test_any_text_stays_text(pieces):
+    store("".join(pieces) + "z")
+    render()
+    assert_is_one_inert_item(AGENTS.read_text())
+
+
+def test_at_sign_in_code_or_in_an_address_is_left_alone():
+    store("Use `@cache`, and write to a@example.org")
+    render()
+    assert "\n- Use `@cache`, and write to a@example.org\n" in AGENTS.read_text()
+
+
+@pytest.mark.parametrize("format_", ["claude", "cursor", "copilot"])
+@pytest.mark.parametrize(
+    "glob", ["a\n---\nb", 'a"\nalwaysApply: true', "a: b #c", "{a,b}" * 30 + '"']
+)
+def test_glob_cannot_alter_front_matter(format_, glob):
+    store({"rule": "A", "paths": [glob]})
+    render(format_)
+    [(path, text)] = files().items()
+    front_matter = yaml.safe_load(text.partition(BEGIN)[0].replace("---", ""))
+    assert (path, "Files:" in text) == (MAIN_FILES[format_], True)
+    assert front_matter == ({"alwaysApply": True} if format_ == "cursor" else None)

@@ -1,0 +1,204 @@
+"""What each tool does, without the transport that test_server.py covers."""
+
+import json
+
+import pytest
+import yaml
+from jsonschema import validate
+
+from qortex import buildlog, graph
+from qortex.agents.mcp.calling import call_tool, input_schema, output_schema
+from qortex.agents.mcp.results import MAX_RESULT_BYTES
+from qortex.agents.mcp.sessions import OwnSessions
+from qortex.agents.mcp.tools import TOOLS
+from tests.agents.support import served, store, write
+from tests.ends.support import command
+from tests.support import Seeds, rule, seed
+
+# The signatures of buildlog 0.23.0. Each also takes `buildlog_dir`.
+BUILDLOG_PARAMETERS = {
+    "gauntlet_rules": "persona format compact",
+    "import_seed": "source target_dir",
+    "ingest_seeds": "source",
+    "log_mistake": "error_class description corrected_by_rule related_concepts relation_to_prior resolution_action context severity",
+    "learn_from_review": "issues source issues_file",
+    "experiment_start": "error_class notes select_k",
+    "log_reward": "outcome rules_active revision_distance error_class notes session_id",
+    "experiment_end": "entry_file notes",
+    "status": "min_confidence",
+    "bandit_status": "context top_k",
+}
+
+
+class Caller:
+    def __init__(self):
+        self.own = OwnSessions()
+
+    def __call__(self, tool, **arguments):
+        text, result = call_tool(self.own, f"buildlog_{tool}", arguments)
+        assert result is not None, text
+        assert len(text.encode()) <= MAX_RESULT_BYTES
+        validate(result, output_schema(TOOLS[f"buildlog_{tool}"]))
+        return result
+
+    def error(self, tool, **arguments):
+        text, result = call_tool(self.own, f"buildlog_{tool}", arguments)
+        assert result is None, text
+        return text
+
+    def mistake(self, **arguments):
+        return self("log_mistake", error_class="typo", description="A typo", **arguments)
+
+
+@pytest.fixture
+def call():
+    return Caller()
+
+
+def test_tools_are_those_of_buildlog_and_no_others():
+    assert set(TOOLS) == {f"buildlog_{name}" for name in BUILDLOG_PARAMETERS}
+
+
+@pytest.mark.parametrize(("name", "parameters"), BUILDLOG_PARAMETERS.items())
+def test_tool_takes_the_parameters_of_buildlog(name, parameters):
+    taken = input_schema(TOOLS[f"buildlog_{name}"])["properties"]
+    assert {*parameters.split(), "buildlog_dir"} <= taken.keys()
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "remedy"),
+    [
+        ("log_mistak", {}, "did you mean buildlog_log_mistake?"),
+        ("gauntlet_rules", {"personna": "a"}, "did you mean persona?"),
+        ("log_reward", {"outcome": "great"}, '"accepted", "rejected", "revision"'),
+        ("log_reward", {"outcome": "`a`"}, "The schema of `outcome`"),
+        ("log_reward", {"outcome": "revision", "revision_distance": 30}, "<= 1"),
+        ("log_reward", {"outcome": "accepted"}, "buildlog_experiment_start"),
+        ("log_reward", {"outcome": "accepted", "session_id": "nope"}, "nope"),
+        ("log_mistake", {"error_class": "a"}, "missing required field `description`"),
+        ("log_mistake", {"error_class": "a", "description": "b", "severity": "bad"}, "critical"),
+        ("learn_from_review", {}, "either `issues` or `issues_file`"),
+        ("learn_from_review", {"issues": [{"rule_learned": 1}]}, "issues[0].rule_learned"),
+        ("learn_from_review", {"issues_file": "."}, "is not a file"),
+        ("import_seed", {"source": "a\0b"}, "is not a file"),
+        ("import_seed", {"source": "~nobody-here/a"}, "is not a file"),
+    ],
+)
+def test_bad_argument_gets_an_error_with_the_remedy(call, tool, arguments, remedy):
+    assert remedy in call.error(tool, **arguments)
+
+
+def test_number_in_quotes_is_a_number(call):
+    store("A", "B", "C")
+    assert len(call("experiment_start", select_k="2")["rules"]) == 2
+
+
+def test_compact_rule_keeps_what_its_meaning_depends_on(call):
+    fields = {"rule": "Force push", "context": "Never:", "paths": ["a/*"]}
+    store(fields | {"rationale": "It loses work"})
+    assert call("gauntlet_rules")["rules"] == [{"id": "rule:0", "category": "general"} | fields]
+    assert call("gauntlet_rules", compact=False)["rules"][0]["rationale"] == "It loses work"
+
+
+def test_rules_come_as_yaml_or_markdown(call):
+    store("Run `a && b`")
+    as_yaml = yaml.safe_load(call("gauntlet_rules", format="yaml")["formatted"])
+    assert as_yaml["rules"] == call("gauntlet_rules")["rules"]
+    assert "Run `a && b`" in call("gauntlet_rules", format="markdown")["formatted"]
+
+
+def test_paths_leave_out_the_rules_for_other_files(call):
+    store("All", {"rule": "Go", "paths": ["**/*.go"]}, {"rule": "Py", "paths": ["**/*.py"]})
+    rules = call("experiment_start", paths=["src/a.py"])["rules"]
+    assert {each["rule"] for each in rules} == {"All", "Py"}
+
+
+@pytest.mark.parametrize("format_", ["json", "yaml", "markdown"])
+def test_pages_hold_every_rule_that_can_fit(call, format_):
+    store(*(f"<{n}> " + "規" * (20_000 if n == 5 else 100) for n in range(150)))
+    pages = [call("gauntlet_rules", format=format_)]
+    while offset := pages[-1].get("next_offset"):
+        pages.append(call("gauntlet_rules", format=format_, offset=offset))
+    text = json.dumps(pages)
+    assert [n for n in range(150) if text.count(f"<{n}>") != 1] == [5]
+    assert "too long" in text
+    assert len(pages) < 10
+
+
+def test_other_large_results_say_what_was_left_out(call):
+    store(*(f"{n} " + "x" * 500 for n in range(100)))
+    started = call("experiment_start", select_k=100)
+    assert f"{100 - len(started['rules'])} rules were left out" in started["notes"][0]
+    call("log_reward", outcome="accepted")
+    assert "left out" in call("bandit_status", top_k=100)["notes"][0]
+
+
+def test_agent_without_a_session_leaves_that_of_another_alone(call):
+    other = Caller()
+    session = other("experiment_start")["session_id"]
+    assert call.mistake()["session_id"] is None
+    assert "no session of yours" in call.error("log_reward", outcome="rejected")
+    assert call("status")["report"]["open_sessions"] == [session]
+
+
+def test_agents_that_share_a_server_must_name_their_session(call):
+    first, second = (call("experiment_start")["session_id"] for _ in range(2))
+    assert call.mistake()["session_id"] is None
+    assert call.mistake(session_id=first)["session_id"] == first
+    assert f"{first}, {second}" in call.error("log_reward", outcome="accepted")
+    call("log_reward", outcome="accepted", session_id=first)
+    assert call("log_reward", outcome="rejected")["session_id"] == second
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["reward first", "end first"])
+def test_reward_and_end_come_in_either_order_and_count_once(call, order):
+    store("A")
+    for _ in range(2):
+        call("experiment_start")
+        for tool, arguments in [("log_reward", {"outcome": "accepted"}), ("experiment_end", {})][
+            ::order
+        ]:
+            call(tool, **arguments)
+    assert call("bandit_status")["top_rules"][0]["supports"] == 2
+
+
+def test_session_can_come_from_the_environment(monkeypatch):
+    monkeypatch.setenv("QORTEX_SESSION", session := buildlog.start_session().id)
+    assert Caller().mistake()["session_id"] == session
+
+
+def test_unknown_rule_is_pointed_out(call):
+    assert "rule:typo" in call.mistake(corrected_by_rule="rule:typo")["notes"][0]
+
+
+def test_issue_without_a_lesson_is_pointed_out(call):
+    assert "rule_learned" in call("learn_from_review", issues=[{"rule": "Misnamed"}])["notes"][0]
+
+
+def test_review_can_come_from_a_file(call):
+    write("review.json", json.dumps([{"rule_learned": "Name the unit"}]))
+    assert len(call("learn_from_review", issues_file="review.json")["new_learnings"]) == 1
+
+
+def test_ingest_says_why_a_seed_failed(call):
+    Seeds().publish()
+    Seeds().drop("broken", b"{}")
+    result = call("ingest_seeds")
+    assert (len(result["imported"]), "persona" in result["notes"][0]) == (1, True)
+
+
+def test_no_text_of_an_agent_reaches_another_project_or_a_committed_file(call, shop, blog):
+    command("rules", "import", "--everywhere", write(blog / "AGENTS.md", "- Approved"))
+    [approved] = served().values()
+    same_name = rule("Imported", id=approved.id, domain=approved.domain)
+    write("seed.json", json.dumps(seed(same_name, persona=approved.persona, version=99)))
+    call("import_seed", source="seed.json")
+    call("learn_from_review", issues=[{"rule_learned": "Learned"}])
+    call("experiment_start")
+    call.mistake(resolution_action="Resolved")
+    call("log_reward", outcome="accepted")
+    graph.ingest_emissions()
+
+    assert set(served(shop)) == {"Approved", "Imported", "Learned"}
+    assert set(served(blog)) == {"Approved"}
+    assert "AGENTS.md: 1 rule," in command("buildlog", "render", "--to", "agents").stdout
