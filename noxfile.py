@@ -69,6 +69,10 @@ def tests(session: nox.Session) -> None:
     build_consumers(session)
     for folder in (MCP_CLIENT, STOCK):
         npm_install(session, folder)
+    if has(session, "npm"):
+        run_in(session, JS, "npm", "--silent", "test")
+    if has(session, "go"):
+        run_in(session, GO, "go", "test", "./...")
     pytest(session, "-n", "auto", "--dist", "worksteal")
 
 
