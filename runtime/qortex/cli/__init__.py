@@ -20,6 +20,7 @@ from qortex.interop import VERSION
         "ingest": "graph:ingest",
         "project": "graph:project",
         "buildlog": "buildlog:buildlog",
+        "mcp": "mcp:mcp",
         "relay": "relay:relay",
     },
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
