@@ -1,14 +1,17 @@
 """Exchanges fresh files with the real qortex and buildlog, each in an environment of its own."""
 
 import json
+import os
 import textwrap
 
 import pytest
 
 from qortex import buildlog, graph, interop
 from qortex.cli.checking import check_file, files_under
+from qortex.ends import find_project
+from tests.ends.support import repository
 from tests.environments import REAL_BUILDLOG, REAL_QORTEX, make_environment, run
-from tests.support import CHECKOUT, Emissions, Seeds, rule, seed
+from tests.support import CHECKOUT, Emissions, Seeds, qortex, rule, seed
 
 pytestmark = pytest.mark.peers
 
@@ -37,8 +40,13 @@ def real_qortex(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def real_buildlog(tmp_path_factory):
-    return script_runner(make_environment(tmp_path_factory.mktemp("buildlog"), REAL_BUILDLOG))
+def programs(tmp_path_factory):
+    return make_environment(tmp_path_factory.mktemp("buildlog"), REAL_BUILDLOG)
+
+
+@pytest.fixture(scope="module")
+def real_buildlog(programs):
+    return script_runner(programs)
 
 
 INGEST_SEEDS = """
@@ -122,7 +130,6 @@ def test_real_qortexs_seed_goes_into_ours(real_qortex):
 
 def test_our_emissions_go_into_the_real_qortex(real_qortex):
     interop.write_seed_to_pending(seed(rule(id="rule:close")), "p", "io")
-    buildlog.buildlog_ingest_seeds()
     buildlog.start_session()
     first = buildlog.log_mistake("leak", "A file stayed open", related_concepts=["文字"])
     second = buildlog.log_mistake(
@@ -167,12 +174,101 @@ def test_real_buildlogs_emissions_go_into_ours(real_buildlog, tmp_path, home):
     )
     assert Emissions().names("processed")
     assert graph.ingest_emissions().failed == 0
-    records = {record.rule.rule: record for record in graph.list_rules()}
-    assert records.keys() == {TEXTS[0], "Set one", "Review twice"}
-    assert records[TEXTS[0]].supports >= 2
+    assert {record.rule.rule for record in graph.review_rules()} == {"Set one", "Review twice"}
+    assert [(each.rule.rule, each.named, each.challenges) for each in graph.list_rules()] == [
+        (TEXTS[0], 1, 0)
+    ]
     verdicts = [check_file(path) for path in files_under(home / ".buildlog/emissions")]
     assert len(verdicts) > 4
     assert [verdict for verdict in verdicts if verdict.problems] == []
+
+
+SERVED = """
+    from buildlog.core.operations import get_gauntlet_rules
+    personas = json.loads(get_gauntlet_rules().formatted)
+    print(json.dumps({name: [r["rule"] for r in each["rules"]] for name, each in personas.items()}))
+"""
+
+
+def test_real_buildlog_serves_the_newest_projection_after_load(real_buildlog, programs, tmp_path):
+    import_rules(tmp_path, [rule("Indent with 2 spaces"), rule("Stays")])
+    graph.publish_seed(graph.project_seed())
+    real_buildlog(INGEST_SEEDS)
+    assert real_buildlog(SERVED) == {"qortex": ["Indent with 2 spaces", "Stays"]}
+
+    scoped = rule("Only for the shop", projects=["shop"])
+    import_rules(tmp_path, [rule("Indent with 4 spaces"), rule("Stays"), rule(TEXTS[3]), scoped])
+    graph.publish_seed(graph.project_seed())
+    assert real_buildlog(INGEST_SEEDS)[0] == 1
+    assert real_buildlog(SERVED) == {"qortex": ["Indent with 2 spaces", "Stays"]}
+
+    path = {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
+    done = qortex("project", "buildlog", "--load", env=os.environ | path)
+    assert done.stdout == "buildlog now serves 3 rules; 1 retired\n"
+    assert real_buildlog(SERVED) == {"qortex": ["Stays", "Indent with 4 spaces", TEXTS[3]]}
+
+
+def test_load_keeps_buildlogs_own_rules_and_retires_only_what_it_covers(
+    real_buildlog, programs, tmp_path
+):
+    import_rules(tmp_path, [rule("Disk"), rule("Net", id="net", domain="net")])
+    graph.load_into_buildlog(graph.project_seed(persona="old"), programs / "python")
+    graph.remove_rules(["net"])
+    graph.load_into_buildlog(graph.project_seed("net"), programs / "python")
+    served = real_buildlog(SERVED)
+    assert served.pop("old") == ["Disk"]
+    assert "security_karen" in served
+
+
+def test_real_buildlogs_accepted_sessions_count_for_their_rules(real_buildlog, programs, tmp_path):
+    import_rules(tmp_path, [rule(TEXTS[0])])
+    graph.publish_seed(graph.project_seed())
+    real_buildlog(INGEST_SEEDS)
+    graph.load_into_buildlog(graph.project_seed(), programs / "python")
+    real_buildlog(
+        """
+        import time
+        from buildlog.core.operations import end_session, log_mistake, log_reward, start_session
+        here = pathlib.Path("buildlog")
+        for has_mistake, outcome in [(False, "accepted"), (True, "accepted"), (False, None)]:
+            start_session(here)
+            if has_mistake:
+                log_mistake(here, "timeout", "It hung")
+            if outcome:
+                log_reward(here, outcome)
+            end_session(here)
+            time.sleep(1)  # Within one second, it would reuse a file name.
+        print(0)
+        """
+    )
+    assert graph.ingest_emissions().failed == 0
+    assert [(each.supports, each.challenges) for each in graph.list_rules()] == [(2, 1)]
+
+
+def test_what_the_real_buildlog_passes_on_from_an_agent_is_ingested(real_buildlog, tmp_path):
+    import_rules(tmp_path, [rule(id="rule:cited")])
+    real_buildlog(
+        """
+        from buildlog.mcp.tools import buildlog_gauntlet_issues, buildlog_log_mistake
+        odd = dict(severity=3, description=None, location=["a.py:1"], rules_consulted="rule:a")
+        buildlog_gauntlet_issues([odd, dict(severity=None, rules_consulted=["rule:cited"])], -1)
+        buildlog_log_mistake("a", "b", relation_to_prior={"id": None, "type": "escalation"})
+        print(0)
+        """
+    )
+    intake = graph.ingest_emissions()
+    assert (intake.emissions, intake.failed) == (2, 0)
+    assert [each.named for each in graph.list_rules()] == [1]
+
+
+@pytest.mark.parametrize("origin", [None, "git@example.org:team/shop.git"])
+def test_project_id_is_the_real_buildlogs(real_buildlog, origin):
+    shop = repository("shop", origin)
+    theirs = """
+        from buildlog.storage import get_project_id
+        print(json.dumps(get_project_id(pathlib.Path(json.loads(sys.argv[1])))))
+    """
+    assert find_project(shop).id == real_buildlog(theirs, str(shop))
 
 
 def test_we_run_in_one_environment_with_the_real_buildlog(tmp_path):

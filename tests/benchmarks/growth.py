@@ -5,7 +5,12 @@ import os
 import subprocess
 import time
 
+from msgspec.structs import replace
+
 from qortex import buildlog, graph
+from qortex.buildlog.records import put_mistake
+from qortex.buildlog.store import open_buildlog
+from qortex.ends import transaction
 from qortex.interop.emissions import EmissionSpool
 from qortex.interop.spool.names import generate_emission_filename
 from tests.benchmarks import inputs
@@ -51,14 +56,13 @@ def stores(bench):
     def measure(size):
         bench.new_home()
         for salt in range(size // 10_000):
-            path = bench.file(
-                "rules.json", inputs.make_seed(10_000, salt=salt) | {"persona": f"p{salt}"}
-            )
+            path = bench.file(f"rules-{salt}.json", inputs.make_seed(10_000, salt=salt))
             graph.import_rules([path])
             buildlog.buildlog_import_seed(path)
-        with buildlog.store.open_buildlog() as db, buildlog.outbox.transaction(db):
-            mistakes = ((f"m{n}", os.urandom(32).hex(), "x" * 400) for n in range(size))
-            db.executemany("INSERT INTO mistakes VALUES (?, NULL, ?, ?)", mistakes)
+        first = buildlog.log_mistake("a", "first")
+        with open_buildlog() as db, transaction(db):
+            for n in range(size):
+                put_mistake(db, replace(first, id=f"m{n}", description=f"{n} {'x' * 200}"))
         os.sync()
         top = ["project", "buildlog", "--domain", "backend", "--top", 500, "--pending"]
         return {

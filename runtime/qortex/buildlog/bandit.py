@@ -26,7 +26,7 @@ from qortex.ends import (
 REWARDS = {"accepted": 1.0, "revision": 0.5, "rejected": 0.0}
 GENERAL = "general"
 # Ten rules share each outcome, so drawing from the whole posterior explores far too much.
-_SPREAD = 0.25
+_SPREAD = 0.35
 
 
 class Arm(msgspec.Struct):

@@ -9,7 +9,6 @@ from qortex import graph
 from qortex.cli.framework import Group, json_option
 from qortex.cli.outcomes import reporter
 from qortex.cli.output import count, progress, say, say_json, warn
-from qortex.cli.rules import rules as rules
 from qortex.interop import EmissionsConfig, InteropConfig, SignalsConfig
 from qortex.interop.system import printable, replace_file
 

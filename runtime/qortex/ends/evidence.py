@@ -27,11 +27,11 @@ NO_EVIDENCE = Evidence(supports=0, challenges=0, named=0)
 NAMED = Evidence(supports=1, challenges=0, named=1)
 MISTAKE = Evidence(supports=0, challenges=1, named=0)
 
-# A rule's effect is in the log-odds of success. These were tuned on the learning benchmark.
+# Scores are log-odds of success. These values were tuned on worlds 0 to 99 of the simulation.
 _USUAL_CONFIDENCE = 0.7
 _EFFECT_OF_CONFIDENCE = 0.5
 _FIRST_VARIANCE = 0.09
-_WORTH_OF_A_NAMING = 4.0
+_WORTH_OF_A_NAMING = 5.0
 # The success rate starts as if this many showings had gone half well and half badly.
 _IMAGINED_SHOWINGS = 20
 

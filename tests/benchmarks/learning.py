@@ -1,0 +1,90 @@
+"""How well selection learns, and how long an agent waits for the two ends."""
+
+import json
+import os
+import statistics
+import subprocess
+import time
+from random import Random
+
+from qortex import buildlog, graph
+from tests.benchmarks import inputs
+from tests.benchmarks.harness import against, row, shown, table
+from tests.ends.simulation import NAMINGS, BetaArms, Ours, regret
+from tests.ends.support import repository
+from tests.environments import REAL_BUILDLOG, make_environment
+
+# The constants of selection were tuned on worlds 0 to 99.
+WORLDS = range(1000, 1020)
+
+
+def learning(bench):
+    title = f"Successes lost in 500 sessions, the mean of {len(WORLDS)} worlds"
+    table(title, "Rules named in mistakes", "Ours", "Beta arms", "Share")
+    for naming in NAMINGS:
+        ours = []
+        for world in WORLDS:
+            bench.new_home()
+            ours.append(regret(Ours, world, naming))
+        mean = statistics.mean(ours)
+        beta = statistics.mean(regret(BetaArms, world, naming) for world in WORLDS)
+        row(naming, f"{mean:.0f}", f"{beta:.0f}", f"{mean / beta:.2f}")
+
+
+def session(bench):
+    """Both programs hold the same 100 rules, and take turns."""
+    real = make_environment(bench.scratch / "buildlog", REAL_BUILDLOG)
+    shop = repository("shop", "https://example.org/shop")
+    (shop / "buildlog").mkdir()
+    graph.import_rules([bench.file("rules.json", inputs.make_seed(100))])
+    graph.publish_seed(graph.project_seed())
+    graph.load_into_buildlog(graph.project_seed(), real / "python")
+    ours = ["session start", "log-mistake bug Broke", "session end accepted"]
+    theirs = ["start", "log-mistake --error-class bug -d Broke", "end"]
+
+    def whole(program, steps):
+        started = time.perf_counter()
+        for step in steps:
+            subprocess.run([*program, *step.split()], cwd=shop, capture_output=True, check=True)
+        return time.perf_counter() - started
+
+    rounds = [
+        (
+            whole([bench.ours / "qortex", "buildlog"], ours),
+            whole([real / "buildlog", "experiment"], theirs),
+        )
+        for _ in range(9)
+    ]
+    mine, other = map(statistics.median, zip(*rounds, strict=True))
+    table("A whole session: start, mistake, end", "Ours", "buildlog")
+    row(shown(mine), against(other, mine))
+
+
+def commands(bench):
+    table("Whole commands, with 1,000 rules and 300 sessions", "Command", "Time")
+    seed = bench.file("rules.json", inputs.make_seed(1000))
+    graph.import_rules([seed])
+    buildlog.buildlog_import_seed(seed)
+    before, chance = os.getcwd(), Random(1)
+    os.chdir(repository("shop", "https://example.org/shop"))
+    for number in range(300):
+        buildlog.start_session(rng=chance)
+        buildlog.log_mistake("bug", f"Fault {number % 40}", resolution_action=f"Mend {number % 90}")
+        buildlog.end_session(chance.choice(["accepted", "rejected"]))
+    graph.ingest_emissions()
+    first = json.loads(seed.read_text())["rules"][0]["provenance"]["id"]
+    for words in (
+        "--version",
+        "buildlog session start --session bench",
+        "buildlog log-mistake bug Broke",
+        "buildlog rules",
+        "buildlog mistakes",
+        "buildlog report",
+        "rules list",
+        "rules review",
+        f"rules show {first}",
+        "ingest emissions",
+        "project buildlog --top 50",
+    ):
+        row(f"`{words.replace(first, 'ID')}`", shown(bench.command(bench.ours, *words.split())))
+    os.chdir(before)
