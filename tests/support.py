@@ -1,5 +1,6 @@
 """Documents, processes and the two directions, for the tests to share."""
 
+import copy
 import json
 import os
 import shutil
@@ -8,6 +9,7 @@ import sys
 import time
 import traceback
 import warnings
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -102,6 +104,19 @@ def backdate(path, seconds=5):
     return path
 
 
+@contextmanager
+def later(seconds=1000):
+    """Set the clock ahead, so that every lease has run out."""
+    now = time.time
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(time, "time", lambda: now() + seconds)
+        yield
+
+
+def refuse(delivery):
+    raise ValueError(f"no {delivery.data['n']}")
+
+
 def note(path, value):
     """Add a line to a file that several processes share."""
     with open(path, "a") as file:
@@ -116,10 +131,27 @@ class Direction:
     """One way through the protocol. Each artifact carries a number in the unknown field `n`."""
 
     config = None
+    subscriber = None
 
     @property
     def spool(self):
-        return self.spool_type(self.config)
+        spool = self.spool_type(self.config)
+        return spool.for_subscriber(self.subscriber) if self.subscriber else spool
+
+    def subscribed(self, name):
+        """The same direction, whose folders and consumers are those of a subscriber."""
+        other = copy.copy(self)
+        other.subscriber = name
+        return other
+
+    def consume(self, handler, **options):
+        consume = getattr(interop, f"consume_{self.section}")
+        return consume(handler, self.config, **{"subscriber": self.subscriber} | options)
+
+    def copy(self, n=0, version=1):
+        """An artifact of another spool, as `publish_copies` takes it."""
+        name = f"{self.prefix}x_20260101T000000-000000-{n:016x}.json"
+        return name, version, json.dumps(self.document(n)).encode()
 
     def move(self, **folders):
         self.config = self.config or interop.InteropConfig()
@@ -164,8 +196,8 @@ class Seeds(Direction):
     def publish(self, n=0, label="tester"):
         return interop.write_seed_to_pending(self.document(n), label, "io", self.config)
 
-    def consume(self, handler, **options):
-        return interop.consume_seeds(handler, self.config, **options)
+    def publish_many(self, numbers):
+        return interop.publish_seeds(map(self.document, numbers), self.config)
 
 
 class Emissions(Direction):
@@ -181,8 +213,9 @@ class Emissions(Direction):
             raise interop.SpoolError("the emission was not sent")
         return path
 
-    def consume(self, handler, **options):
-        return interop.consume_emissions(handler, self.config, **options)
+    def publish_many(self, numbers):
+        documents = map(self.document, numbers)
+        return interop.publish_emissions(documents, self.contract, "shop", self.config)
 
 
 DIRECTIONS = [Seeds, Emissions]
