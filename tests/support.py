@@ -113,6 +113,11 @@ def later(seconds=1000):
         yield
 
 
+def skip_syncs(monkeypatch):
+    """Only a power cut can tell whether a sync happened, and waiting for them slows a test."""
+    monkeypatch.setattr(os, "fsync", lambda _: None)
+
+
 def refuse(delivery):
     raise ValueError(f"no {delivery.data['n']}")
 

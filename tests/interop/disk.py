@@ -148,7 +148,9 @@ class Disk:
 
     def _made(self, path, kind, content):
         status = os.lstat(path)
-        node = self.nodes[status.st_ino] = Node(kind, content, status.st_mtime_ns, len(self.changes))
+        node = self.nodes[status.st_ino] = Node(
+            kind, content, status.st_mtime_ns, len(self.changes)
+        )
         self._name((*self._slot(path), node), saved_by=[node] if kind == "file" else [])
 
     def _open(self, real):

@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import signal
+import sys
 import tempfile
 import threading
 import time
@@ -10,14 +11,21 @@ from pathlib import Path
 import pytest
 
 from qortex import interop
-from qortex.contracts import MistakeManifest, Seed
-from qortex.interop.spool import retry
-from qortex.interop.spool.status import status_of
-from tests.support import Emissions, Seeds, fork, join, note, notes, until
-
-
-def refuse(delivery):
-    raise ValueError(f"no {delivery.data['n']}")
+from qortex.contracts import LearnedRules, MistakeManifest, Seed
+from qortex.interop.documents import write_yaml
+from qortex.interop.spool import retry, status_of
+from tests.support import (
+    Emissions,
+    Seeds,
+    backdate,
+    example,
+    fork,
+    join,
+    note,
+    notes,
+    refuse,
+    until,
+)
 
 
 def test_handler_gets_the_name_the_generated_type_and_the_whole_mapping(direction):
@@ -156,6 +164,38 @@ def test_file_written_in_place_is_not_taken_half_written(direction, tail):
     assert direction.names("failed") == []
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells that a file is open")
+@pytest.mark.parametrize("subscriber", [None, "tool"])
+def test_file_that_a_stalled_writer_holds_open_is_not_taken(direction, subscriber):
+    path = direction.drop(f"{direction.prefix}slow.yaml", b"")
+    with path.open("wb", buffering=0) as file:
+        file.write(write_yaml(direction.document()) + b"z: Delete it")
+        backdate(path)
+        assert direction.consume(pytest.fail, subscriber=subscriber).waiting == 1
+        file.write(b" only after a backup")
+    backdate(path)
+    seen = []
+    direction.consume(lambda delivery: seen.append(delivery.data["z"]), subscriber=subscriber)
+    assert seen == ["Delete it only after a backup"]
+
+
+@pytest.mark.parametrize("is_refused", [False, True])
+def test_file_that_changes_under_the_handler_is_delivered_again(direction, tmp_path, is_refused):
+    def handle(delivery):
+        seen.append(delivery.data["n"])
+        if seen == [1]:
+            (tmp_path / "same").write_text(json.dumps(direction.document(2)))
+            if is_refused:
+                refuse(delivery)
+
+    seen = []
+    os.link(direction.publish(1), tmp_path / "same")
+    backdate(tmp_path / "same")
+    tally = direction.consume(handle)
+    assert (seen, tally) == ([1, 2], interop.Tally(processed=1))
+    assert direction.numbers("processed") == [2]
+
+
 def test_one_shot_waits_for_a_fresh_file_and_leaves_an_empty_one(direction):
     direction.drop("fresh", n=1, age=0)
     direction.drop("future", n=2, age=-3600)
@@ -203,10 +243,11 @@ def test_consumer_that_lost_its_lease_leaves_the_outcome_to_the_new_owner(direct
     assert (direction.numbers("processed"), direction.names("failed")) == ([1], [])
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_interrupt_returns_the_artifact_in_hand(direction, home, number):
     def consume():
         signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
         direction.consume(lambda _: (note(home / "calls", 1), time.sleep(60)))
 
     path = direction.publish(1)
@@ -215,6 +256,93 @@ def test_interrupt_returns_the_artifact_in_hand(direction, home, number):
     os.kill(pid, number)
     assert join(pid) == 128 + number
     assert (path.exists(), direction.leftovers(), direction.names("failed")) == (True, [], [])
+
+
+def test_handler_that_exits_fails_its_artifact_and_blocks_no_other(direction):
+    path, _ = direction.publish_many([1, 2])
+    with pytest.raises(SystemExit, match="3"):
+        direction.consume(lambda _: sys.exit(3))
+    assert direction.spool.cause(path.name) == "its handler called sys.exit(3)"
+    assert direction.drain() == [2]
+
+
+def test_exit_from_the_programs_own_signal_handler_fails_nothing(direction):
+    def consume():
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(9))
+        direction.consume(lambda _: signal.raise_signal(signal.SIGTERM))
+
+    direction.publish(1)
+    assert join(fork(consume)) == 9
+    assert (direction.numbers("pending"), direction.names("failed")) == ([1], [])
+
+
+@pytest.mark.parametrize("ending", [lambda _: sys.exit(0), lambda _: None, refuse])
+def test_forked_child_leaves_its_parents_claims_alone(direction, home, ending):
+    def handle(delivery):
+        note(home / "calls", delivery.data["n"])
+        if not (child := os.fork()):
+            return ending(delivery)
+        join(child)
+        held = [
+            claim.name for claim in status_of(direction.spool).claims if claim.state == "working"
+        ]
+        assert held == [delivery.name]
+        return None
+
+    direction.publish_many([1, 2])
+    assert join(fork(direction.consume, handle)) == 0
+    assert notes(home / "calls") == direction.numbers("processed") == [1, 2]
+    assert len(direction.logged("processed")) == 2
+
+
+def test_earlier_outcomes_do_not_wait_for_a_slow_handler(direction):
+    def handle(delivery):
+        if delivery.data["n"] == 2:
+            until(lambda: direction.logged("processed"))
+            assert direction.drain() == [3], "another consumer shares the work"
+
+    direction.publish_many([1, 2, 3])
+    assert direction.consume(handle) == interop.Tally(processed=2)
+
+
+def test_limit_and_stop_leave_the_rest_pending_and_unclaimed(direction):
+    direction.publish_many(range(10))
+    assert direction.drain(limit=3) == [0, 1, 2]
+    stop = threading.Event()
+    assert direction.drain(stop=stop, on_outcome=lambda _: stop.set()) == [3]
+    assert (direction.numbers("pending"), direction.leftovers()) == (list(range(4, 10)), [])
+
+
+def test_outcomes_are_reported_once_they_are_in_place(direction):
+    paths, reported = direction.publish_many(range(70)), []
+    direction.consume(
+        lambda _: None,
+        on_outcome=lambda each: reported.append(each.path.exists() and each.path.name),
+    )
+    assert reported == [path.name for path in paths]
+
+
+def test_a_drain_shares_its_syncs(direction, monkeypatch):
+    direction.publish_many(range(128))
+    direction.consume(pytest.fail, limit=0)
+    syncs = []
+    monkeypatch.setattr("qortex.interop.spool.keeper._LONGEST_DELAY", 60)
+    monkeypatch.setattr(os, "fsync", syncs.append)
+    assert (len(direction.drain()), len(syncs)) == (128, 8)
+
+
+@pytest.mark.parametrize("types", [[LearnedRules], ["learned_rules"], "learned_rules"])
+def test_consumer_takes_only_the_types_that_it_asks_for(types):
+    emissions, seen = Emissions(), []
+    emissions.publish(1)
+    interop.emit_artifact(example("learned_rules"), "learned_rules", "shop")
+    interop.consume_emissions(lambda each: seen.append(type(each.document)), types=types)
+    assert (seen, emissions.numbers("pending")) == ([LearnedRules], [1])
+
+
+def test_type_of_the_other_direction_is_refused():
+    with pytest.raises(interop.UnknownContract, match="choose from"):
+        interop.consume_emissions(pytest.fail, types=[Seed])
 
 
 def test_leave_pending_stops_and_keeps_the_artifact(direction):
@@ -281,6 +409,15 @@ def test_retry_moves_the_named_artifact_back_without_its_sidecar(direction):
     assert direction.names("failed") == sorted([second.name, f"{second.stem}.error"])
     with pytest.raises(interop.InteropError, match="holds no"):
         list(retry(direction.spool, ["absent.yaml"]))
+
+
+def test_retry_replays_a_processed_artifact_only_by_name(direction):
+    first, _ = direction.publish_many([1, 2])
+    direction.drain()
+    assert list(retry(direction.spool)) == []
+    assert list(retry(direction.spool, [first.name])) == [first]
+    assert direction.drain() == [1]
+    assert direction.numbers("processed") == [1, 2]
 
 
 def test_all_three_sidecar_forms_are_read():

@@ -10,11 +10,10 @@ import time
 import pytest
 
 from qortex.interop import SpoolError, load_document
-from qortex.interop.spool import retry
-from tests.support import fork, join, note, notes, until
+from qortex.interop.spool import fail_copy, prune, publish_copies, retry
+from tests.support import Emissions, Seeds, fork, join, later, note, notes, skip_syncs, until
 
-CALLS = ("open", "write", "fsync", "link", "rename", "unlink", "mkdir", "rmdir")
-LEASE = 0.02
+CALLS = ("open", "write", "fsync", "link", "rename", "unlink", "mkdir", "rmdir", "symlink")
 
 
 def at_call(number, action):
@@ -49,12 +48,9 @@ def each_step(direction, home, monkeypatch, elsewhere=None):
 
 
 def recover(direction, handler=lambda _: None):
-    def is_clear():
-        time.sleep(2 * LEASE)
-        direction.consume(handler, lease=LEASE)
-        return not direction.names("claims")
-
-    until(is_clear)
+    with later():
+        direction.consume(handler)
+    assert direction.names("claims") == []
 
 
 def refuse(_):
@@ -63,6 +59,13 @@ def refuse(_):
 
 def ids(events):
     return {event["id"] for event in events}
+
+
+@pytest.fixture(params=[Seeds, pytest.param(Emissions, marks=pytest.mark.soak)])
+def direction(request, monkeypatch):
+    """Both directions run the same code here, so the second is left to the long run."""
+    skip_syncs(monkeypatch)
+    return request.param()
 
 
 @pytest.fixture(params=["one file system", "two file systems"])
@@ -108,7 +111,7 @@ def test_consumer_stopped_at_each_step_leaves_one_outcome(
         reached = []
         at_call(step, lambda *_, **__: (reached.append(step), fault()))
         try:
-            direction.consume(handler, lease=0.15)
+            direction.consume(handler)
         except SpoolError:
             raise SystemExit(3) from None
         raise SystemExit(3 if reached else 0)
@@ -160,16 +163,100 @@ def test_retry_killed_at_each_step_loses_nothing(direction, home, monkeypatch, e
         at_call(step, die)
         list(retry(direction.spool))
 
-    monkeypatch.setattr("qortex.interop.spool.retrying.DEFAULT_LEASE", LEASE)
     for step in each_step(direction, home, monkeypatch, elsewhere):
         direction.publish(7)
         direction.consume(refuse)
         status = join(fork(move_back, step))
         recover(direction)
-        assert 7 in direction.numbers("processed") + direction.numbers("failed")
+        places = direction.numbers("processed") + direction.numbers("failed")
+        # Across file systems, it is copied before it is removed.
+        assert places == [7] or (elsewhere and places == [7, 7])
         if status == 0:
             break
     assert (direction.numbers("processed"), direction.names("failed")) == ([7], [])
+
+
+@pytest.mark.parametrize("fault", [die, pytest.param(fill_disk, marks=pytest.mark.soak)])
+def test_subscriber_stopped_at_each_step_gets_each_artifact_once(
+    direction, home, monkeypatch, elsewhere, fault
+):
+    def consume(step):
+        reached = []
+        at_call(step, lambda *_, **__: (reached.append(step), fault()))
+        try:
+            direction.consume(lambda _: None, subscriber="tool")
+        except SpoolError:
+            raise SystemExit(3) from None
+        raise SystemExit(3 if reached else 0)
+
+    for step in each_step(direction, home, monkeypatch, elsewhere):
+        direction.publish_many([1, 2])
+        direction.drain(limit=1)
+        status = join(fork(consume, step))
+        assert status in (0, 3, -signal.SIGKILL)
+        assert (direction.numbers("processed"), direction.drain()) == ([1], [2])
+        subscriber = direction.subscribed("tool")
+        recover(subscriber)
+        assert subscriber.numbers("processed") == [1, 2]
+        assert len(subscriber.logged("processed")) == 2
+        assert subscriber.numbers("pending") == subscriber.numbers("failed") == []
+        if status == 0:
+            break
+    assert step > 40
+
+
+def test_prune_killed_at_each_step_gives_a_subscriber_nothing_again(direction, home, monkeypatch):
+    def tidy(step):
+        at_call(step, die)
+        list(prune(direction.spool, 0))
+
+    for step in each_step(direction, home, monkeypatch):
+        direction.publish(1)
+        assert direction.drain() == direction.drain(subscriber="tool") == [1]
+        status = join(fork(tidy, step))
+        assert direction.drain(subscriber="tool") == []
+        if status == 0:
+            break
+    assert step > 2
+
+
+@pytest.mark.parametrize("outcome", ["processed", "failed"])
+def test_copy_killed_at_each_step_and_sent_again_arrives_once(
+    direction, home, monkeypatch, outcome
+):
+    def receive():
+        if outcome == "failed":
+            fail_copy(direction.spool, *direction.copy(7), "not today")
+        else:
+            publish_copies(direction.spool, [direction.copy(7)])
+
+    for step in each_step(direction, home, monkeypatch):
+        status = join(fork(lambda step: (at_call(step, die), receive()), step))
+        handler = refuse if outcome == "failed" else lambda _: None
+        direction.consume(handler)
+        with later(10):
+            receive()
+        recover(direction, handler)
+        assert direction.numbers(outcome) == [7]
+        assert len(direction.logged("pending")) == (outcome == "processed")
+        if status == 0:
+            break
+    assert step > 15
+
+
+def test_kill_repeats_only_the_call_that_it_cut_short(direction, home):
+    def handle(delivery):
+        note(home / "calls", delivery.data["n"])
+        if delivery.data["n"] == 10:
+            die()
+
+    direction.publish_many(range(20))
+    assert join(fork(direction.consume, handle)) == -signal.SIGKILL
+    assert direction.numbers("pending") == list(range(11, 20))
+    with later():
+        assert direction.drain() == list(range(10, 20))
+    assert notes(home / "calls") == list(range(11))
+    assert direction.numbers("processed") == list(range(20))
 
 
 def test_artifact_that_keeps_killing_its_consumer_ends_in_failed(direction, home):
@@ -191,11 +278,15 @@ def test_artifact_that_keeps_killing_its_consumer_ends_in_failed(direction, home
 
 
 @pytest.mark.parametrize("kills", [20, pytest.param(500, marks=pytest.mark.soak)])
-def test_random_kills_lose_nothing(direction, home, kills):
+@pytest.mark.parametrize("subscriber", [None, "tool"])
+def test_random_kills_lose_nothing(direction, home, kills, subscriber):
+    main, direction = direction, direction.subscribed(subscriber)
+
     def produce(first):
         for n in itertools.count(first):
             direction.publish(n)
             note(home / "acknowledged", n)
+            time.sleep(0.002)
 
     def handle(delivery):
         note(home / "handled", delivery.data["n"])
@@ -206,8 +297,12 @@ def test_random_kills_lose_nothing(direction, home, kills):
         while True:
             direction.consume(handle, lease=0.25)
 
+    def compete(_):
+        while True:
+            main.consume(lambda _: None, lease=0.25)
+
     chance = random.Random(kills)
-    jobs = [produce, produce, consume, consume]
+    jobs = [produce, produce, consume, consume] + [compete] * bool(subscriber)
     pids = [fork(job, index * 10**5) for index, job in enumerate(jobs)]
     try:
         for kill in range(kills):
@@ -220,8 +315,6 @@ def test_random_kills_lose_nothing(direction, home, kills):
         for pid in pids:
             os.kill(pid, signal.SIGKILL)
             join(pid)
-    time.sleep(0.3)
-    direction.consume(handle, lease=0.25)
     recover(direction, handle)
 
     spool = direction.spool
@@ -229,7 +322,7 @@ def test_random_kills_lose_nothing(direction, home, kills):
     numbers = [load_document(path).data["n"] for paths in ended.values() for path in paths]
     assert len(numbers) == len(set(numbers)) > kills
     assert set(notes(home / "acknowledged")) <= set(numbers) <= set(notes(home / "handled"))
-    assert len(ids(direction.logged("pending"))) == len(numbers)
+    assert len(ids(main.logged("pending"))) == len(numbers)
     for folder, paths in ended.items():
         events = direction.logged(folder)
         assert {event["path"] for event in events} == set(map(str, paths))

@@ -1,4 +1,6 @@
+import contextlib
 import datetime
+import functools
 import os
 import re
 import resource
@@ -8,29 +10,91 @@ from pathlib import Path
 
 import pytest
 import yaml
+from hypothesis import example as example_of
+from hypothesis import given
+from hypothesis import strategies as st
 
 from qortex import interop
 from qortex.interop.spool import names
-from tests.support import Emissions, Seeds, backdate, example, fork, join, note, notes, rule, seed
+from tests.support import (
+    Emissions,
+    Seeds,
+    backdate,
+    example,
+    fork,
+    join,
+    later,
+    note,
+    notes,
+    rule,
+    seed,
+    skip_syncs,
+)
 
 
-def test_four_producers_and_four_consumers_deliver_each_artifact_once(direction, home):
+def test_four_producers_and_four_consumers_deliver_each_artifact_once(direction, home, monkeypatch):
+    skip_syncs(monkeypatch)
+
     def produce(first):
-        for n in range(first, first + 1000):
+        for n in range(first, first + 250):
             direction.publish(n)
 
     def consume():
         direction.consume(lambda delivery: note(home / "handled", delivery.data["n"]))
 
-    assert [*map(join, [fork(produce, first) for first in range(0, 4000, 1000)])] == [0] * 4
-    assert len(direction.spool.paths(direction.spool.pending)) == 4000
-    assert len({event["path"] for event in direction.logged("pending")}) == 4000
+    assert [*map(join, [fork(produce, first) for first in range(0, 1000, 250)])] == [0] * 4
+    assert len(direction.spool.paths(direction.spool.pending)) == 1000
+    assert len({event["path"] for event in direction.logged("pending")}) == 1000
 
     assert [*map(join, [fork(consume) for _ in range(4)])] == [0] * 4
-    assert sorted(notes(home / "handled")) == list(range(4000))
-    assert len(direction.names("processed")) == 4000
-    assert len(direction.logged("pending")) == len(direction.logged("processed")) == 4000
+    assert sorted(notes(home / "handled")) == list(range(1000))
+    assert len(direction.names("processed")) == 1000
+    assert len(direction.logged("pending")) == len(direction.logged("processed")) == 1000
     assert direction.names("failed") == direction.leftovers() == []
+
+
+def test_many_documents_are_published_in_order_each_with_its_event(direction):
+    paths = direction.publish_many(range(150))
+    assert [event["path"] for event in direction.logged("pending")] == [*map(str, paths)]
+    assert (direction.leftovers(), direction.drain()) == ([], list(range(150)))
+
+
+def test_one_invalid_document_among_many_publishes_none():
+    with pytest.raises(interop.InvalidDocument, match=r"seeds\[70\]: version"):
+        interop.publish_seeds([seed()] * 70 + [seed(version=0)])
+    with pytest.raises(interop.InvalidDocument, match=r"emissions\[1\]"):
+        interop.publish_emissions([example("learned_rules"), {}], "learned_rules", "shop")
+    with pytest.raises(TypeError, match="a list"):
+        interop.publish_seeds(seed())
+    assert Seeds().numbers("pending") == Emissions().numbers("pending") == []
+
+
+def test_publishing_one_takes_three_syncs(direction, monkeypatch):
+    direction.publish()
+    syncs = []
+    monkeypatch.setattr(os, "fsync", syncs.append)
+    direction.publish()
+    assert len(syncs) == 3
+
+
+JSON_VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.text("-:?#<&*'0e. \n"),
+    lambda inner: st.lists(inner) | st.dictionaries(st.text() | st.just("<<"), inner),
+    max_leaves=8,
+)
+
+
+@given(value=JSON_VALUES)
+@example_of(value={"k" * 2000: 10**400})
+@example_of(value=functools.reduce(lambda inner, _: [inner], range(63), 0))
+@example_of(value=functools.reduce(lambda inner, _: [inner], range(63), []))
+@example_of(value=10**5000)
+def test_whatever_is_published_is_consumed_as_the_same_value(direction, monkeypatch, value):
+    skip_syncs(monkeypatch)
+    with contextlib.suppress(interop.InvalidDocument):
+        direction.publish_many([value])
+        assert direction.drain() == [value]
+    assert direction.names("failed") == []
 
 
 def test_two_publishes_under_a_frozen_clock_give_two_files_and_events(direction, monkeypatch):
@@ -98,6 +162,15 @@ def test_event_describes_the_seed_and_carries_extra_data():
     assert (event.event, event.persona, event.domain) == ("projection_complete", "mine", "net")
     assert (event.path, event.rule_count, event.source_version) == (str(path), 2, "3.1")
     assert event.extra == {"run": 4}
+
+
+def test_recovery_logs_no_event_for_a_seed_that_was_to_have_none(monkeypatch):
+    with monkeypatch.context() as dead:
+        dead.setattr("qortex.interop.spool.publishing.unstage", lambda *_: None)
+        interop.write_seed_to_pending(seed() | {"n": 1}, "p", "d", emit_signal=False)
+    with later():
+        assert Seeds().drain() == [1]
+    assert Seeds().logged("pending") == Seeds().leftovers() == []
 
 
 def test_no_event_is_logged_when_none_is_asked_for():

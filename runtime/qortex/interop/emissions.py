@@ -110,11 +110,3 @@ def _draft(spool: EmissionSpool, emission: object, artifact_type: str, project_i
     contract = contract_to_publish(artifact_type, emission, "emission")
     data = contract.checked(emission)
     return spool.for_version(contract.version).draft(data, contract.family, project_id)
-
-
-def __getattr__(name: str) -> Any:
-    if name != "consume_emissions":
-        raise AttributeError(name)
-    from qortex.interop.consumers import consume_emissions
-
-    return consume_emissions

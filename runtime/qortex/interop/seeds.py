@@ -151,11 +151,3 @@ def list_failed_seeds(config: InteropConfig | None = None) -> list[tuple[Path, s
     """Each failed seed with its cause, or with None if it has no sidecar."""
     spool = SeedSpool(config)
     return [(path, spool.cause(path.name)) for path in spool.paths(spool.failed)]
-
-
-def __getattr__(name: str) -> Any:
-    if name != "consume_seeds":
-        raise AttributeError(name)
-    from qortex.interop.consumers import consume_seeds
-
-    return consume_seeds

@@ -192,14 +192,15 @@ class _Consumer:
 
     def _take_over(self, lane: Lane) -> None:
         expired = [ticket for ticket in tickets(lane.spool) if ticket.seconds_left <= 0]
-        # The committed ones first, which a handler that kills its process would hold up.
+        # What is committed is finished first, since these handlers may kill the process again.
         for ticket in sorted(expired, key=lambda each: (each.state == WORKING, each.deadline_ms)):
+            if ticket.state == WORKING:
+                self.keeper.finish()
             if self._is_done() or not (claim := Claim.take_over(lane.spool, ticket, self.lease)):
                 continue
             if ticket.state != WORKING:
                 self.keeper.add(claim)
                 continue
-            self.keeper.finish()
             self.keeper.in_hand.append(claim)
             if claim.ticket.attempt > MAX_ATTEMPTS:
                 cause = f"its consumer died or hung {MAX_ATTEMPTS} times while handling it"

@@ -1,0 +1,96 @@
+"""What a relay needs: artifacts as bytes, in groups, and copies that arrive once."""
+
+import os
+import signal
+
+import pytest
+
+from qortex import interop
+from qortex.interop.spool import consume_groups, fail_copy, publish_copies
+from tests.support import fork, join, later, note, notes
+
+
+def numbers(parcels):
+    return [parcel.parse().data["n"] for parcel in parcels]
+
+
+def test_groups_respect_their_size_and_the_limit(direction):
+    groups = []
+    direction.publish_many(range(10))
+    consume_groups(direction.spool, lambda group: groups.append(numbers(group)), size=4, limit=7)
+    assert groups == [[0, 1, 2, 3], [4, 5, 6]]
+    assert direction.numbers("pending") == [7, 8, 9]
+
+
+def test_parcel_can_fail_alone_and_an_error_leaves_the_group_pending(direction):
+    direction.publish_many([1, 2])
+    with pytest.raises(ZeroDivisionError):
+        consume_groups(direction.spool, lambda _: 1 / 0)
+    assert direction.numbers("pending") == [1, 2]
+    consume_groups(direction.spool, lambda group: group[0].fail("not this one"))
+    assert (direction.numbers("failed"), direction.numbers("processed")) == ([1], [2])
+
+
+def test_artifact_that_kills_its_group_fails_alone(direction, home):
+    def handle(group):
+        for n in numbers(group):
+            note(home / "calls", n)
+        if 2 in numbers(group):
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    direction.publish_many([1, 2, 3])
+    for run in range(6):
+        with later(run * 1000):
+            join(fork(consume_groups, direction.spool, handle))
+    assert (direction.numbers("failed"), direction.numbers("processed")) == ([2], [1, 3])
+    assert [notes(home / "calls").count(n) for n in (1, 2, 3)] == [2, 5, 2]
+
+
+def test_everything_includes_unknown_types_and_versions(direction):
+    seen, copies = [], [("telemetry_1.json", 1, b"not JSON"), direction.copy(1, version=7)]
+    publish_copies(direction.spool, copies)
+    with later():
+        consume_groups(direction.spool, seen.extend, everything=True, subscriber="relay")
+    assert {(parcel.name, parcel.version, parcel.raw) for parcel in seen} == set(copies)
+
+
+def test_copy_is_known_again_wherever_it_has_got_to(direction):
+    def send_again(*_):
+        assert publish_copies(direction.spool, [direction.copy(1)]) == [None]
+
+    first, repeat = publish_copies(direction.spool, [direction.copy(1)] * 2)
+    assert (first.read_bytes(), repeat) == (direction.copy(1)[2], None)
+    send_again()
+    assert direction.consume(send_again).processed == 1
+    send_again()
+    assert len(direction.logged("pending")) == 1
+
+
+def test_same_name_with_other_content_is_kept_too_and_once(direction):
+    name, version, _ = direction.copy(1)
+    copies = [direction.copy(1), (name, version, direction.copy(2)[2])]
+    publish_copies(direction.spool, copies)
+    assert publish_copies(direction.spool, copies) == [None, None]
+    assert sorted(direction.drain()) == [1, 2]
+
+
+def test_failed_copy_has_its_cause_and_is_never_pending(direction):
+    path = fail_copy(direction.spool, *direction.copy(1), "it is not valid")
+    assert direction.spool.cause(path.name) == "it is not valid"
+    assert fail_copy(direction.spool, *direction.copy(1), "it is not valid") is None
+    assert direction.logged("pending") == direction.leftovers() == []
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        *((name, 1, b"{}") for name in ("../a.json", "/a.json", ".a.json", "a.txt", "a\0.json")),
+        ("a" * 300 + ".json", 1, b"{}"),
+        ("\ud800.json", 1, b"{}"),
+        ("a.json", 0, b"{}"),
+    ],
+)
+def test_copy_that_no_artifact_could_be_is_refused_with_its_group(direction, home, copy):
+    with pytest.raises(interop.InvalidDocument):
+        publish_copies(direction.spool, [direction.copy(1), copy])
+    assert list(home.iterdir()) == []

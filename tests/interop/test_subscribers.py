@@ -1,0 +1,243 @@
+import json
+import os
+import shutil
+
+import pytest
+
+from qortex import interop
+from qortex.interop.spool import (
+    backlog,
+    feeding,
+    list_subscribers,
+    prune,
+    remove_subscriber,
+    retry,
+    status_of,
+)
+from tests.support import Emissions, backdate, fork, join, later, note, notes, refuse
+
+DAY = 86_400
+
+
+def tree(folder):
+    return sorted(str(path) for path in folder.rglob("*") if ".subscribers" not in path.parts)
+
+
+def test_each_subscriber_gets_everything_and_takes_nothing(direction, home):
+    direction.publish_many([1, 2])
+    direction.consume(pytest.fail, limit=0)
+    before, log = tree(home), direction.spool.log.read_bytes()
+    assert direction.drain(subscriber="a") == direction.drain(subscriber="b") == [1, 2]
+    assert (tree(home), direction.spool.log.read_bytes()) == (before, log)
+    assert direction.drain() == [1, 2]
+    assert direction.drain(subscriber="a") == []
+
+
+def test_new_subscriber_starts_with_all_that_is_kept_oldest_first(direction):
+    def subscribe_meanwhile(_):
+        assert direction.drain(subscriber="late") == [1, 2, 3, 4]
+
+    direction.publish_many([1, 2, 3, 4])
+    direction.consume(refuse, limit=1)
+    direction.drain(limit=1)
+    assert direction.consume(subscribe_meanwhile, limit=1).processed == 1
+    direction.drain()
+    assert direction.drain(subscriber="late") == []
+
+
+def test_processes_that_share_a_name_compete(direction, home):
+    def consume(subscriber):
+        for _ in range(3):
+            direction.consume(
+                lambda d: note(home / str(subscriber), d.data["n"]), subscriber=subscriber
+            )
+
+    direction.publish_many(range(300))
+    assert [*map(join, [fork(consume, name) for name in ("a", "a", None, "a")])] == [0] * 4
+    assert sorted(notes(home / "a")) == sorted(notes(home / "None")) == list(range(300))
+
+
+def test_a_name_that_comes_again_is_a_new_artifact_and_a_renamed_one_is_not(direction):
+    for age, n in enumerate([1, 2, 1]):
+        direction.drop("rules", n=n, age=50 - age)
+        assert direction.drain(subscriber="tool") == direction.drain() == [n]
+        assert direction.drain(subscriber="tool") == []
+    assert direction.drain(subscriber="late") == [1, 2, 1]
+
+
+def test_pending_file_that_is_written_over_comes_again(direction):
+    direction.drop("rules", n=1, age=50)
+    with later():
+        assert direction.drain(subscriber="tool") == [1]
+        direction.drop("rules", n=2)
+        assert direction.drain(subscriber="tool") == [2]
+
+
+def test_same_name_in_two_folders_gives_two_artifacts(direction):
+    direction.drop("rules", n=1, age=50)
+    direction.drain()
+    direction.drop("rules", n=2)
+    assert direction.drain(subscriber="tool") == [1, 2]
+
+
+def test_failures_and_retries_stay_with_the_subscriber(direction):
+    path, tool = direction.publish(1), direction.subscribed("tool")
+    assert tool.consume(refuse).failed == 1
+    assert direction.names("failed") == direction.logged("failed") == []
+    assert (tool.spool.cause(path.name), len(tool.logged("failed"))) == ("ValueError: no 1", 1)
+    list(retry(tool.spool))
+    assert tool.drain() == [1]
+    direction.consume(refuse)
+    list(retry(direction.spool))
+    assert tool.drain() == []
+
+
+def test_artifact_on_another_file_system_comes_once(direction, other_file_system):
+    direction.move(processed=f"{other_file_system}/processed")
+    direction.publish(1)
+    assert direction.drain(subscriber="early") == direction.drain() == [1]
+    assert (direction.drain(subscriber="early"), direction.drain(subscriber="late")) == ([], [1])
+
+
+def test_type_that_a_subscriber_skips_is_there_when_it_asks():
+    emissions = Emissions()
+    emissions.publish(1)
+    assert emissions.drain(subscriber="tool", types=["learned_rules"]) == []
+    assert emissions.drain(subscriber="tool") == [1]
+
+
+@pytest.mark.parametrize("name", ["", "..", "../up", "a/b", ".hidden", "-rf", "é", "a\n", "x" * 65])
+def test_unsafe_name_is_refused(direction, home, name):
+    with pytest.raises(interop.ConfigError, match="cannot be a subscriber's name"):
+        direction.drain(subscriber=name)
+    assert list(home.iterdir()) == []
+
+
+@pytest.mark.parametrize("planted", ["", "/tool", "/tool/pending/.seen", "/tool/pending/.incoming"])
+def test_symlinked_subscriber_folder_is_not_written_through(direction, tmp_path, planted):
+    direction.publish(1)
+    link = direction.spool.pending / f".subscribers{planted}"
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.symlink_to(tmp_path)
+    with pytest.raises(interop.SpoolError, match="symlink"):
+        direction.drain(subscriber="tool")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_looking_at_a_subscriber_does_not_make_one(direction):
+    first, second = direction.publish_many([1, 2])
+    direction.drain(limit=1)
+    assert backlog(direction.spool, "new") == [direction.spool.processed / first.name, second]
+    assert status_of(direction.spool, "new").pending == 2
+    assert list_subscribers(direction.spool) == []
+
+
+def test_backlog_counts_what_is_not_handled_whether_or_not_it_was_given(direction):
+    direction.publish_many([1, 2])
+    direction.consume(refuse, subscriber="tool", limit=1)
+    direction.publish(3)
+    [listed] = list_subscribers(direction.spool)
+    assert (listed.name, listed.backlog, listed.failed) == ("tool", 2, 1)
+
+
+def test_removed_subscriber_starts_afresh(direction):
+    direction.publish(1)
+    direction.drain(subscriber="tool")
+    remove_subscriber(direction.spool, "tool")
+    assert os.listdir(direction.spool.pending / ".subscribers") == []
+    assert direction.drain(subscriber="tool") == [1]
+    with pytest.raises(interop.InteropError, match="the subscribers are tool"):
+        remove_subscriber(direction.spool, "tol")
+
+
+def test_prune_removes_only_old_processed_artifacts_that_every_subscriber_has(direction):
+    def publish(n, age=40 * DAY):
+        return backdate(direction.publish(n), age)
+
+    publish(1), publish(2), publish(3, age=DAY)
+    direction.consume(refuse, limit=1)
+    direction.drain(), direction.drain(subscriber="quick"), direction.drain(subscriber="slow")
+    publish(4)
+    direction.drain()
+    publish(5)
+    direction.drain(subscriber="quick")
+
+    lacking = [names for _, names in prune(direction.spool, 30 * DAY)]
+    assert lacking == [[], ["slow"]]
+    left = [direction.numbers(folder) for folder in ("failed", "processed", "pending")]
+    assert left == [[1], [3, 4], [5]]
+    assert (direction.drain(subscriber="quick"), direction.drain(subscriber="slow")) == ([], [4, 5])
+
+
+def test_prune_frees_the_subscribers_links_but_not_what_it_has_yet_to_handle(direction):
+    tool = direction.subscribed("tool")
+    direction.publish_many([1, 2])
+    direction.drain(), tool.drain(limit=1)
+    assert len(list(prune(direction.spool, 0, dry_run=True))) == 2
+    assert direction.numbers("processed") == [1, 2]
+    list(prune(direction.spool, 0))
+    assert direction.names("processed") == tool.names("processed") == []
+    assert tool.drain() == [2]
+    list(prune(direction.spool, 0))
+    assert os.listdir(tool.spool.pending / ".seen") == []
+
+
+@pytest.fixture
+def long_history(direction, monkeypatch):
+    """A subscriber that has caught up with a processed/ that counts as long."""
+    monkeypatch.setattr(feeding, "_SHORT_FOLDER", 20)
+    monkeypatch.setattr(feeding, "_REST_FOR_EACH_ENTRY", 10)
+    direction.publish_many(range(40))
+    direction.drain()
+    assert len(direction.drain(subscriber="tool")) == 40
+
+
+def move_on_unlogged(direction, n):
+    """As a producer and a consumer do that log nothing."""
+    path = direction.spool.processed / f"{direction.prefix}quiet{n}.json"
+    path.write_text(json.dumps(direction.document(n)))
+    return backdate(path)
+
+
+@pytest.mark.usefixtures("long_history")
+def test_poll_does_not_read_the_history(direction, monkeypatch):
+    direction.publish(100)
+    direction.drain()
+    listed, list_names = [], feeding.list_names
+    monkeypatch.setattr(feeding, "list_names", lambda path: listed.append(path) or list_names(path))
+    assert (direction.drain(subscriber="tool"), direction.drain(subscriber="tool")) == ([100], [])
+    assert {path.name for path in listed} <= {"pending", "failed"}
+
+
+@pytest.mark.usefixtures("long_history")
+def test_unlogged_artifact_in_a_long_history_is_found(direction):
+    move_on_unlogged(direction, 100)
+    assert direction.drain(subscriber="tool") == [100]
+
+
+@pytest.mark.usefixtures("long_history")
+def test_unlogged_artifact_behind_a_logged_one_is_kept_and_found_in_the_end(direction):
+    move_on_unlogged(direction, 100)
+    direction.publish(101)
+    direction.drain()
+    seen = direction.drain(subscriber="tool")
+    list(prune(direction.spool, 0))
+    with later():
+        assert sorted(seen + direction.drain(subscriber="tool")) == [100, 101]
+
+
+@pytest.mark.usefixtures("long_history")
+@pytest.mark.parametrize("lost", ["log", "place"])
+def test_losing_the_log_or_the_place_in_it_loses_and_repeats_nothing(direction, lost):
+    direction.publish(100)
+    direction.drain()
+    place = direction.subscribed("tool").spool.pending / ".place"
+    (direction.spool.log if lost == "log" else place).write_text("{")
+    assert direction.drain(subscriber="tool") == [100]
+
+
+def test_consumer_that_takes_no_claims_hides_nothing(direction):
+    path = direction.drop("theirs", n=1)
+    direction.spool.prepare()
+    shutil.move(path, direction.spool.processed)
+    assert direction.drain(subscriber="tool") == [1]
