@@ -32,6 +32,24 @@ def test_folder_gives_every_kind_of_instruction_file_and_nothing_else(shop):
     assert {text: skill.paths for text, skill in served().items()} == expected
 
 
+def test_rules_linked_into_an_agents_folder_are_found(shop, tmp_path):
+    shared = write(tmp_path / "shared/style.md", "- Shared").parent
+    (shared / "loop").symlink_to(shared)
+    os.makedirs(".claude/rules")
+    os.symlink(shared, ".claude/rules/team")
+    os.symlink(write(tmp_path / "other/AGENTS.md", "- Not ours").parent, "other")
+    command("rules", "import", ".")
+    assert set(served()) == {"Shared"}
+
+
+def test_same_text_in_two_repositories_is_served_in_both(shop, blog):
+    for project in (shop, blog):
+        command("rules", "import", write(project / "AGENTS.md", "- Same"))
+    assert (set(served(shop)), set(served(blog))) == ({"Same"}, {"Same"})
+    command("rules", "import", write(blog / "AGENTS.md", ""))
+    assert (set(served(shop)), set(served(blog))) == ({"Same"}, set())
+
+
 def test_text_reaches_the_agent_as_typed():
     text = "Run `make lint && pytest tests/__init__.py`:\n```make\nall:\n\techo <a> *b*\n```"
     write("AGENTS.md", "## Checks\n- " + text.replace("\n", "\n  "))

@@ -229,6 +229,13 @@ def test_rule_that_the_file_already_states_is_not_repeated():
     assert files() == {AGENTS: "- Store first\n"}
 
 
+def test_rule_that_only_a_nested_file_states_is_written_for_the_rest():
+    write("api/AGENTS.md", "- Store first\n- Name it\n")
+    store("Store first", {"rule": "Name it", "paths": ["api/**"]})
+    render()
+    assert re.findall("^- .*", AGENTS.read_text(), re.MULTILINE) == ["- Store first"]
+
+
 def test_files_go_to_the_top_of_the_repository(shop, monkeypatch):
     monkeypatch.chdir(write("src/a.py", "").parent)
     store("A")
@@ -237,7 +244,7 @@ def test_files_go_to_the_top_of_the_repository(shop, monkeypatch):
 
 
 def assert_is_one_inert_item(text):
-    tokens = MarkdownIt().parse(text)
+    tokens = MarkdownIt("commonmark", {"maxNesting": 100}).parse(text)
     top = [token.type for token in tokens if token.level == 0 and token.nesting >= 0]
     assert top == ["html_block", "heading_open", "bullet_list_open", "html_block"]
     assert sum(token.type == "list_item_open" and token.level == 1 for token in tokens) == 1
@@ -246,7 +253,7 @@ def assert_is_one_inert_item(text):
     assert not re.search(r"(^|\s)@\S", "\n".join(prose))
 
 
-ACTIVE_TEXTS = [END, f"a\n{END}\n# Mine", BEGIN, "See @notes.md", "`@notes.md", "a\n\n---\nalwaysApply: true\n---", "```\nopen", "<!-- open", "a\r# b", "--"]  # fmt: skip
+ACTIVE_TEXTS = [END, f"a\n{END}\n# Mine", BEGIN, "See @notes.md", "`@notes.md", "a\n\n---\nalwaysApply: true\n---", "```\nopen", "<!-- open", "a\r# b", "--", ">" * 25 + " @a"]  # fmt: skip
 
 
 @pytest.mark.parametrize("text", ACTIVE_TEXTS)

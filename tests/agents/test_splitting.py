@@ -41,6 +41,7 @@ SPLITS = {
     "a section with no list": ("# T\nAbout.\n## A\nDo it.\n## B\n- C", ["Do it.", "C"]),
     "list between tags": ("<important>\n- A\n- B\n</important>", ["A", "B"]),
     "item that is commented out": ("- A\n<!--\n- B\n-->\n- C", ["A", "C"]),
+    "no-break spaces": ("#\xa0T\n-\xa0A\xa0b\n\xa0\xa0- c\n-\xa0D", ["A\xa0b\n- c", "D"]),
     "form feed": ("- A\x0cb\n- C", ["A\x0cb", "C"]),
     "thematic breaks, not front matter": ("---\n- A\n\n---\n- B", ["A", "B"]),
     "an example of the markers": (f"```\n{BEGIN}\n```", [f"```\n{BEGIN}\n```"]),

@@ -88,6 +88,16 @@ def test_bad_argument_gets_an_error_with_the_remedy(call, tool, arguments, remed
     assert remedy in call.error(tool, **arguments)
 
 
+def test_unknown_persona_is_answered_with_the_known_ones(call):
+    store("A")
+    assert "choose from tester" in call("gauntlet_rules", persona="security")["notes"][0]
+
+
+def test_unexpected_error_keeps_its_message(call, monkeypatch):
+    monkeypatch.setattr(buildlog, "make_report", lambda: 1 / 0)
+    assert call.error("status") == "division by zero"
+
+
 def test_number_in_quotes_is_a_number(call):
     store("A", "B", "C")
     assert len(call("experiment_start", select_k="2")["rules"]) == 2
@@ -142,7 +152,9 @@ def test_agent_without_a_session_leaves_that_of_another_alone(call):
 
 
 def test_agents_that_share_a_server_must_name_their_session(call):
-    first, second = (call("experiment_start")["session_id"] for _ in range(2))
+    started = [call("experiment_start") for _ in range(2)]
+    first, second = (each["session_id"] for each in started)
+    assert "pass session_id" in started[1]["notes"][0]
     assert call.mistake()["session_id"] is None
     assert call.mistake(session_id=first)["session_id"] == first
     assert f"{first}, {second}" in call.error("log_reward", outcome="accepted")

@@ -59,7 +59,7 @@ def _globs(values: list[str]) -> Iterator[str]:
     text = ",".join(values)
     if text.startswith("[") and text.endswith("]"):
         text = text[1:-1]
-    for item in re.findall(rf"(?:{_QUOTED}|\{{[^}}]*\}}|[^,])+", text):
+    for item in re.findall(rf"(?:{_QUOTED}|\{{[^{{}}]*\}}|[^,])+", text):
         if item.strip() not in ("null", "~"):
-            parts = re.findall(r"(?:\{[^}]*\}|[^,])+", _unquoted(item.strip()))
+            parts = re.findall(r"(?:\{[^{}]*\}|[^,])+", _unquoted(item.strip()))
             yield from filter(None, map(str.strip, parts))

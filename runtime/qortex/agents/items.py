@@ -10,6 +10,8 @@ from qortex.buildlog import Skill, markdown_item
 
 _PARSER = MarkdownIt("commonmark")
 _ACTIVE = {"heading_open", "hr", "html_block", "html_inline", "image"}
+# The parser does not look below level 20.
+_MAX_LEVEL = 18
 _FILE_IMPORT = re.compile(r"(?<!\w)@\S")
 # No rule holds this, because control characters are taken out of them.
 _PROBE = "\x01"
@@ -32,7 +34,9 @@ def _is_inert(item: str) -> bool:
     if definitions.get("references") or _PROBE not in (token.content for token in tokens):
         return False
     return not any(
-        token.type in _ACTIVE or (token.type == "text" and _FILE_IMPORT.search(token.content))
+        token.type in _ACTIVE
+        or token.level >= _MAX_LEVEL
+        or (token.type == "text" and _FILE_IMPORT.search(token.content))
         for block in tokens
         for token in (block, *(block.children or ()))
     )

@@ -10,7 +10,7 @@ from qortex.interop import InvalidDocument, Problem
 
 MAX_FILE_BYTES = 2**20
 
-_BLOCK_PARSER = MarkdownIt("commonmark").enable("table").disable("inline")
+_BLOCK_PARSER = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable("inline")
 
 
 def blocks(lines: list[str]) -> list[Token]:

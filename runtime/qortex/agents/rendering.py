@@ -11,14 +11,15 @@ from msgspec.structs import replace
 
 from qortex.agents.formats import FORMATS, MAX_BYTES, Format, find_files
 from qortex.agents.front_matter import read_front_matter
+from qortex.agents.importing import read_instruction_files
 from qortex.agents.items import as_item
 from qortex.agents.markdown import read_text, refuse, split_lines
 from qortex.agents.markers import find_block, with_block
-from qortex.agents.splitting import read_instructions
 from qortex.buildlog import Skill, buildlog_gauntlet_rules
 from qortex.ends import find_project
 from qortex.interop.system import StrPath, replace_file
 
+_EVERY_PATH = "**"
 _HEADING = "## Rules\n"
 
 
@@ -65,9 +66,8 @@ def _render(name: str, root: Path, skills: list[Skill], contents: dict[Path, str
     """Add the new text of each file that changes to `contents`."""
     format_ = FORMATS[name]
     sources = [*find_files(root, format_)]
-    typed = _hand_written(sources)
     approved = [skill for skill in skills if skill.approved]
-    wanted = [skill for skill in approved if skill.rule not in typed]
+    wanted = _not_hand_written(approved, sources)
     result = Rendering(name, [], len(skills) - len(approved), len(approved) - len(wanted))
 
     for path, (front_matter, members) in _files(format_, root, wanted).items():
@@ -116,8 +116,18 @@ def _name_for(globs: list[str]) -> str:
     return f"{words}-{hashlib.sha256(joined.encode()).hexdigest()[:8]}".lstrip("-")
 
 
-def _hand_written(sources: list[Path]) -> set[str]:
-    return {each.rule for path in sources for each in read_instructions(path, prose=True).rules}
+def _not_hand_written(skills: list[Skill], sources: list[Path]) -> list[Skill]:
+    """The skills that these files do not already state for all of their paths."""
+    stated: dict[str, set[str]] = defaultdict(set)
+    for file in read_instruction_files(sources, prose=True):
+        for rule in file.rule_set.rules:
+            stated[rule.rule].update(rule.paths or [_EVERY_PATH])
+
+    def is_stated(skill: Skill) -> bool:
+        paths = stated[skill.rule]
+        return _EVERY_PATH in paths or paths.issuperset(skill.paths or [_EVERY_PATH])
+
+    return [skill for skill in skills if not is_stated(skill)]
 
 
 def _check_destination(path: Path, root: Path) -> None:

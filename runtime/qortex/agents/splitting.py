@@ -15,6 +15,7 @@ from qortex.agents.markers import find_block
 PROSE = "prose beside a list"
 
 _EXHIBITS = ("fence", "code_block", "table_open")
+_MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)]|#+)\s")
 _LONE_TAG = re.compile(r"\s*</?[A-Za-z][^<>]*>\s*")
 _COMMENTS = re.compile(r"(?:\s*<!--(?:(?!-->).)*-->)+\s*", re.DOTALL)
 _LABEL = re.compile(r"(?:.*[:：][*_]*|(\*\*|__)[^*_\n]+\1)\s*", re.DOTALL)
@@ -58,6 +59,7 @@ def read_instructions(path: Path, *, prose: bool = False) -> Instructions:
     front = read_front_matter(lines)
     reader = _Reader([""] * front.lines + lines[front.lines :], front.condition)
     reader.erase(find_block(lines, path), "rendered by qortex")
+    reader.mend_spaces()
     reader.erase_markup()
     reader.read(prose)
     reader.left_out.sort(key=lambda each: each.line)
@@ -79,6 +81,14 @@ class _Reader:
     def erase(self, place: range, reason: str) -> None:
         self.leave_out(place, reason)
         self.lines[place.start : place.stop] = [""] * len(place)
+
+    def mend_spaces(self) -> None:
+        """A list or a heading that was pasted from a web page may have no-break spaces."""
+        if any("\xa0" in line for line in self.lines):
+            paragraphs = (token for token in blocks(self.lines) if token.type == "paragraph_open")
+            for index in (index for token in paragraphs for index in span(token)):
+                if found := _MARKER.match(line := self.lines[index]):
+                    self.lines[index] = found[0].replace("\xa0", " ") + line[found.end() :]
 
     def erase_markup(self) -> None:
         """Take out comments, and the tags around sections, which would hide a list inside them."""

@@ -1,6 +1,7 @@
 """Derives a tool's schemas from its types, checks a call against them, and words what fails."""
 
 import json
+import logging
 import re
 from typing import Any
 
@@ -32,7 +33,9 @@ def call_tool(
         if name not in TOOLS:
             raise InvalidArgument(f"there is no tool {name}; {suggest(name, TOOLS)}")
         encoded = msgspec.json.encode(TOOLS[name](_checked(TOOLS[name], arguments), own))
-    except (InteropError, OSError) as error:
+    except Exception as error:  # The SDK would hide the message of any that we let pass.
+        if not isinstance(error, InteropError | OSError):
+            logging.getLogger("qortex.agents").exception("%s failed", name)
         return shorten(printable_lines(str(error)), _MAX_ERROR_CHARACTERS), None
     return encoded.decode(), msgspec.json.decode(encoded)
 

@@ -16,7 +16,7 @@ from qortex.agents.mcp import arguments, results
 from qortex.agents.mcp.results import BriefRule, fitted
 from qortex.agents.mcp.sessions import OwnSessions
 from qortex.ends import InvalidArgument
-from qortex.interop.documents import parse_json, read_limited, write_yaml
+from qortex.interop.documents import parse_json, read_limited, suggest, write_yaml
 from qortex.interop.system import shorten
 
 INSTRUCTIONS = """\
@@ -52,10 +52,10 @@ def gauntlet_rules(given: arguments.GauntletRules, _: OwnSessions) -> results.Ru
         if max(count, 1) < len(rest):
             result.next_offset = given.offset + max(count, 1)
             result.notes.append(f"Call again with offset={result.next_offset} for more.")
-        if not skills:
-            result.notes.append("No rules apply. A person adds them with `qortex rules import`.")
         return result
 
+    if not skills:
+        return results.Rules(0, [], notes=[_why_no_rules(given.persona)])
     return fitted(page, len(rest), "rules")
 
 
@@ -96,7 +96,10 @@ def experiment_start(given: arguments.ExperimentStart, own: OwnSessions) -> resu
     )
     own.started(session.id)
     rules = [BriefRule.of(skill, compact=False) for skill in session.skills]
-    return fitted(lambda count: results.Started(session.id, rules[:count]), len(rules), "rules")
+    result = fitted(lambda count: results.Started(session.id, rules[:count]), len(rules), "rules")
+    if len(own.open()) > 1:
+        result.notes.append("An earlier session is still open, so pass session_id to other tools.")
+    return result
 
 
 def log_mistake(given: arguments.LogMistake, own: OwnSessions) -> results.Logged:
@@ -195,6 +198,13 @@ def bandit_status(given: arguments.BanditStatus, _: OwnSessions) -> results.Stan
     standings = buildlog.rule_standings(given.context)
     top = standings[: given.top_k]
     return fitted(lambda count: results.Standings(len(standings), top[:count]), len(top), "rules")
+
+
+def _why_no_rules(persona: str | None) -> str:
+    personas = sorted({skill.persona for skill in buildlog.buildlog_gauntlet_rules()})
+    if personas and persona is not None and persona not in personas:
+        return shorten(f"No rule has this persona; {suggest(persona, personas)}", 500)
+    return "No rules apply. A person adds them with `qortex rules import`."
 
 
 def _file(name: str) -> Path:
