@@ -16,11 +16,11 @@ from qortex.codegen.sources import (
     ContractError,
     Schema,
     Sources,
+    children,
     definition_at,
     json_type,
     listed_values,
     role_of,
-    subschemas,
     type_name,
     types_of,
 )
@@ -197,18 +197,22 @@ class Model:
             )
         if node.keys() & _CONDITIONS and not types_of(node):
             raise _Refusal('a condition gives a value no type; add "type", or use "anyOf"')
-        for branch in _branches(node):
-            if any(inner.keys() & UNIONS for _, inner in subschemas(branch)):
-                raise _Refusal(
-                    'validators place the problems of a union inside "then" or "else" '
-                    'differently; write "not": {"not": ...} around it'
-                )
+        if any(map(_may_hold_union, _branches(node))):
+            raise _Refusal(
+                'validators place the problems of a union or "$ref" inside "then" or "else" '
+                'differently; write "not": {"not": ...} around it'
+            )
 
     def _union(self, place: _Place, name: str) -> Shape:
         node = place.node
         keyword = next(key for key in UNIONS if key in node)
         places = [place.at(keyword, index) for index in range(len(node[keyword]))]
         kinds = [types_of(self._resolved(each).node) for each in places]
+        if all(each.node.keys() <= {"required", *ANNOTATIONS} for each in places):
+            raise _Refusal(
+                f'"{keyword}" holds the types that a value may have; to require one of two fields, '
+                'use "if": {"required": ["a"]}, "else": {"required": ["b"]}'
+            )
         shared = {"type"} if all(kind in ([], types_of(node)) for kind in kinds) else set()
         if beside := sorted(node.keys() - ANNOTATIONS - {keyword} - shared):
             raise _Refusal(f'move {", ".join(beside)} from beside "{keyword}" into each member')
@@ -246,10 +250,7 @@ class Model:
         node = self._resolved(place).node
         kinds = [kind for kind in types_of(node) if kind != "null"]
         if not kinds or node.keys() & UNIONS:
-            raise _Refusal(
-                'give each member a "type", and list the members of an inner union here. '
-                'To require one of two fields, use "if" and "else"'
-            )
+            raise _Refusal('give each member a "type", and list the members of an inner union here')
         value = self._constant(place, tag) if tag else None
         label = exported(value) if value is not None else _LABELS.get(kinds[0], kinds[0].title())
         shape = self._shape(place, union + label)
@@ -324,6 +325,12 @@ def _branches(node: Schema) -> Iterator[Schema]:
         for branch in (part[key] for key in ("then", "else") if key in part):
             yield branch
             yield from _branches(branch)
+
+
+def _may_hold_union(branch: Schema) -> bool:
+    reported = (child for step, child in children(branch) if step not in ("not", "if"))
+    inner = (child for child in reported if isinstance(child, dict))
+    return bool(branch.keys() & {"$ref", *UNIONS}) or any(map(_may_hold_union, inner))
 
 
 def type_names(file: str, schema: Schema) -> dict[str, str]:
