@@ -23,7 +23,7 @@ TRICKY = [
     "no", "On", "y", "~", "null", "089", "1e3", "e3", "0o17", "1_000", "1:30", "2026-02-05", "<<", "=",
     " a", "a ", "a:", "a: b", "a #b", "- a", "? a", "[?a, :b]", "*a", "&a", "!a", "'", '"', "\\", "\\ud83d",
     "---", "\x85", "\u2028", "a\u2028  b", "\ufeff", "\x7f", "\0", "\U0010ffff", "\\U0010FFFE", "a\nb\n",
-    "C:\tools\new", "C:\\tools", "\bword\b", "a \n b", "k" * 1100, "",
+    "C:\tools\new", "C:\\tools", "\bword\b", "a \n b", "k" * 1100, "\x85" * 160, "\x85" * 200, "",
 ]
 # fmt: on
 texts = st.text() | st.sampled_from(TRICKY)
@@ -341,6 +341,19 @@ def test_publishing_and_reading_give_one_verdict(value, is_accepted, name):
     written = write_yaml(data) if name == "a.yaml" else json.dumps(data)
     for verdict in (lambda: get_contract("seed").checked(data), lambda: parse(written, name)):
         with nullcontext() if is_accepted else pytest.raises(InvalidDocument):
+            assert verdict() == data
+
+
+@pytest.mark.parametrize("spare", [0, -1])
+def test_publishing_and_reading_count_nodes_alike(spare, monkeypatch):
+    data = seed(rule(tags=["a", "é"]))  # 32 keys, scalars, mappings and lists.
+    monkeypatch.setattr("qortex.interop.limits.MAX_NODES", 32 + spare)
+    for verdict in (
+        lambda: get_contract("seed").checked(data),
+        lambda: parse(write_yaml(data)),
+        lambda: parse(json.dumps(data), "a.json"),
+    ):
+        with pytest.raises(InvalidDocument, match="keys and values") if spare else nullcontext():
             assert verdict() == data
 
 

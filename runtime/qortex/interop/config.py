@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -125,21 +125,16 @@ def get_interop_config(config_path: StrPath | None = None) -> InteropConfig:
     return config
 
 
-@overload
-def read_settings(path: Path, contract: type[T]) -> T: ...
-@overload
-def read_settings(path: Path, contract: str) -> dict[str, Any]: ...
-def read_settings(path: Path, contract: Any) -> Any:
+def read_settings(path: Path, contract: type[T]) -> T:
     """A config file as its generated type, which is empty if there is no such file."""
     try:
-        document = load_document(path, contract, proofread=True)
+        return load_document(path, contract, proofread=True).document
     except (FileNotFoundError, NotADirectoryError):
-        return {} if isinstance(contract, str) else contract()
+        return contract()
     except InvalidDocument as error:
         raise ConfigError(str(error)) from error
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from error
-    return document.data if isinstance(contract, str) else document.document
 
 
 def write_config(config: InteropConfig, config_path: StrPath | None = None) -> Path:

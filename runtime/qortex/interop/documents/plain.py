@@ -1,7 +1,7 @@
 """Turns a caller's Python objects into plain JSON values, within the limits."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -15,59 +15,97 @@ def to_plain(value: Any, *, convert: bool) -> tuple[Any, list[Problem]]:
 
     With `convert`, generated types, dates, paths and the like become their JSON form.
     """
-    problems: list[Problem] = []
-    nodes = characters = 0
+    copier = _Copier(convert)
+    return copier.copy(value, ()), copier.problems
 
-    def refuse(code: str, message: str, location: Location) -> None:
-        if len(problems) <= limits.MAX_PROBLEMS:
-            problems.append(Problem(code, message, location))
 
-    def copy(value: Any, location: Location) -> Any:
-        nonlocal nodes, characters
-        nodes += 1
+class _Copier:
+    def __init__(self, convert: bool) -> None:
+        self.convert = convert
+        self.problems: list[Problem] = []
+        self.nodes, self.characters = 1, 0
+
+    def copy(self, value: Any, location: Location) -> Any:
         kind = type(value)
-        if nodes > limits.MAX_NODES:
-            raise InvalidDocument([limits.TOO_MANY_NODES])
-        if kind is str:
-            characters += len(value)
-            if characters > limits.MAX_DOCUMENT_BYTES:
-                raise InvalidDocument([limits.TOO_LARGE])
-            if value.isascii() or value.encode(errors="replace").decode() == value:
-                return value
-            refuse("encoding", "holds half of a surrogate pair, which UTF-8 cannot", location)
-        elif value is None or kind is bool:
+        if kind is dict:
+            return self._mapping(value, location)
+        if kind is list:
+            return self._list(value, location)
+        if value is None or kind is bool:
             return value
-        elif kind is int or kind is float:
+        if kind is int or kind is float:
             if abs(value) <= limits.MAX_NUMBER:
                 return value
-            refuse("not-finite", "not a finite number", location)
-        elif kind is dict or isinstance(value, list | tuple | Mapping):
-            if len(location) == limits.MAX_DEPTH:
-                raise InvalidDocument([limits.TOO_DEEP])
-            if isinstance(value, list | tuple):
-                return [copy(item, (*location, index)) for index, item in enumerate(value)]
-            return {
-                key(name, location): copy(v, (*location, str(name))) for name, v in value.items()
-            }
-        elif (convert or isinstance(value, str | int | float)) and (form := _json_form(value)):
-            nodes -= 1
-            return copy(form[0], location)
+            self._refuse("not-finite", "not a finite number", location)
+        elif kind is str:
+            self._count(0, len(value))
+            if value.encode(errors="replace").decode() == value:
+                return value
+            self._refuse("encoding", "holds half of a surrogate pair, which UTF-8 cannot", location)
+        elif isinstance(value, list | tuple):
+            return self._list(value, location)
+        elif isinstance(value, Mapping):
+            return self._mapping(value, location)
+        elif (self.convert or isinstance(value, str | int | float)) and (form := _json_form(value)):
+            return self.copy(form[0], location)
         else:
             hint = "; put it in quotes" if kind.__module__ == "datetime" else ""
-            refuse(
-                "type", f"found a Python {kind.__name__}, which JSON cannot hold{hint}", location
-            )
+            message = f"found a Python {kind.__name__}, which JSON cannot hold{hint}"
+            self._refuse("type", message, location)
         return None
 
-    def key(name: Any, location: Location) -> str:
+    # Most keys and values are ASCII text, which these two loops take without a call.
+
+    def _mapping(self, mapping: Mapping[Any, Any], location: Location) -> dict[str, Any]:
+        if len(location) == limits.MAX_DEPTH:
+            raise InvalidDocument([limits.TOO_DEEP])
+        copied, characters = {}, 0
+        for name, item in mapping.items():
+            if type(name) is str and name.isascii():
+                key = name
+                characters += len(name)
+            else:
+                key = self._key(name, location)
+            if type(item) is str and item.isascii():
+                copied[key] = item
+                characters += len(item)
+            else:
+                copied[key] = self.copy(item, (*location, key))
+        self._count(2 * len(mapping), characters)
+        return copied
+
+    def _list(self, items: Sequence[Any], location: Location) -> list[Any]:
+        if len(location) == limits.MAX_DEPTH:
+            raise InvalidDocument([limits.TOO_DEEP])
+        if len(items) > limits.MAX_NODES:
+            raise InvalidDocument([limits.TOO_MANY_NODES])
+        copied, characters = [*items], 0
+        for index, item in enumerate(items):
+            if type(item) is str and item.isascii():
+                characters += len(item)
+            else:
+                copied[index] = self.copy(item, (*location, index))
+        self._count(len(items), characters)
+        return copied
+
+    def _key(self, name: Any, location: Location) -> str:
         if isinstance(name, str):
-            return copy(name, location) or ""
-        refuse(
-            "type", f"the key {name!r:.40} is not text; put it in quotes", (*location, str(name))
-        )
+            return self.copy(name, location) or ""
+        message = f"the key {name!r:.40} is not text; put it in quotes"
+        self._refuse("type", message, (*location, str(name)))
         return str(name)
 
-    return copy(value, ()), problems
+    def _count(self, nodes: int, characters: int) -> None:
+        self.nodes += nodes
+        self.characters += characters
+        if self.nodes > limits.MAX_NODES:
+            raise InvalidDocument([limits.TOO_MANY_NODES])
+        if self.characters > limits.MAX_DOCUMENT_BYTES:
+            raise InvalidDocument([limits.TOO_LARGE])
+
+    def _refuse(self, code: str, message: str, location: Location) -> None:
+        if len(self.problems) <= limits.MAX_PROBLEMS:
+            self.problems.append(Problem(code, message, location))
 
 
 def _json_form(value: Any) -> tuple[Any] | None:

@@ -13,7 +13,7 @@ from typing import Any
 
 import yaml_rs
 
-from qortex.interop.limits import MAX_NODES
+from qortex.interop import limits
 
 # 24 columns hold at most 51 levels, which is within the limit on depth.
 _INDENT = r"\ {0,24}+"
@@ -76,7 +76,7 @@ def read_quickly(text: str) -> dict[str, Any] | None:
 
 def _is_plain(raw: bytes) -> bool:
     return (
-        (len(raw) < MAX_NODES // 2 or _most_nodes(raw) <= MAX_NODES)
+        (len(raw) < limits.MAX_NODES // 2 or _most_nodes(raw) <= limits.MAX_NODES)
         and raw.translate(None, _PRINTABLE_ASCII).decode().isprintable()
         and _matches_throughout(raw)
     )

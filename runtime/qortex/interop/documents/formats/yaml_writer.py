@@ -1,6 +1,7 @@
 """Writes block YAML that means the same under YAML 1.1 and 1.2 (PROTOCOL.md, YAML-10)."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -11,7 +12,8 @@ from qortex.interop.documents.formats.escapes import without_doubt
 _RESERVED = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 _LOOKS_LIKE_EXPONENT = re.compile("[eE][-+]?[0-9]+")
 _RAW_IN_JSON = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff]")
-_LONGEST_SIMPLE_KEY = 200
+# A simple key has at most 1,024 characters or bytes, and an escape takes six.
+_LONGEST_SIMPLE_KEY = 160
 
 
 def write_yaml(data: dict[str, Any]) -> bytes:
@@ -25,10 +27,13 @@ def _write(value: Any, lead: str, indent: str, lines: list[str]) -> None:
     """Add `value`, with `lead` before its first line and `indent` before the others."""
     if type(value) is dict and value:
         for key, item in value.items():
-            label = _text(key)
-            if len(label) > _LONGEST_SIMPLE_KEY:
-                label = f"? {label}\n{indent}"
-            if item and type(item) in (dict, list):
+            label = (
+                _short_key(key) if len(key) <= _LONGEST_SIMPLE_KEY else f"? {_text(key)}\n{indent}"
+            )
+            kind = type(item)
+            if kind is str:
+                lines.append(f"{lead}{label}: {_text(item)}\n")
+            elif item and (kind is dict or kind is list):
                 lines.append(f"{lead}{label}:\n")
                 _write(item, indent + "  ", indent + "  ", lines)
             else:
@@ -36,15 +41,18 @@ def _write(value: Any, lead: str, indent: str, lines: list[str]) -> None:
             lead = indent
     elif type(value) is list and value:
         for item in value:
-            _write(item, lead + "- ", indent + "  ", lines)
+            if type(item) is str:
+                lines.append(f"{lead}- {_text(item)}\n")
+            else:
+                _write(item, lead + "- ", indent + "  ", lines)
             lead = indent
     else:
         lines.append(f"{lead}{_scalar(value)}\n")
 
 
 def _scalar(value: Any) -> str:
-    if type(value) is str:
-        return _text(value)
+    if value is None:
+        return "null"
     if type(value) is float:
         # YAML 1.1 needs a dot and a signed exponent. repr() gives the sign.
         spelling = repr(value)
@@ -59,11 +67,16 @@ def _text(text: str) -> str:
         and text[-1] not in ": "
         and ": " not in text
         and " #" not in text
-        and text.lower() not in _RESERVED
+        and (len(text) > 5 or text.lower() not in _RESERVED)
         and not (text[0] in "eE" and _LOOKS_LIKE_EXPONENT.fullmatch(text))
     ):
         return text
     quoted = msgspec.json.encode(text).decode()
     if "\\" in quoted:
         quoted = without_doubt(quoted)
+    if quoted.isprintable():
+        return quoted
     return _RAW_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", quoted)
+
+
+_short_key = lru_cache(maxsize=1024)(_text)
