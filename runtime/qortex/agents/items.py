@@ -10,6 +10,8 @@ from qortex.buildlog import Skill, markdown_item
 
 _PARSER = MarkdownIt("commonmark")
 _ACTIVE = {"heading_open", "hr", "html_block", "html_inline", "image"}
+# Most rules need no parser: words that open with a letter, and have no sign of markup that acts.
+_PLAIN_LINE = re.compile(r" *- [^\W\d_][^@<\[]*")
 # The parser does not look below level 20.
 _MAX_LEVEL = 18
 _FILE_IMPORT = re.compile(r"(?<!\w)@\S")
@@ -28,6 +30,8 @@ def as_item(skill: Skill) -> str:
 
 
 def _is_inert(item: str) -> bool:
+    if all(map(_PLAIN_LINE.fullmatch, item.split("\n"))):
+        return True
     definitions: dict[str, Any] = {}
     # A fence that the text leaves open would swallow the probe.
     tokens = _PARSER.parse(f"{item}\n\n  {_PROBE}", definitions)

@@ -16,10 +16,8 @@ def find_block(lines: list[str], path: Path) -> range:
     markers = {
         index: found[1] for index, line in enumerate(lines) if (found := _MARKER.match(line))
     }
-    if not markers:
-        return range(0)
     # A marker in fenced code is an example of one.
-    fenced = {index for token in blocks(lines) if token.type == "fence" for index in span(token)}
+    fenced = _fenced(lines) if markers else set()
     places = [index for index in markers if index not in fenced]
     for index, expected in zip(places, ("begin", "end", None), strict=False):
         if markers[index] != expected or "-->" not in lines[index] or len(places) == 1:
@@ -31,6 +29,11 @@ def find_block(lines: list[str], path: Path) -> range:
         if lines[index].partition("-->")[2].strip():
             refuse(path, "markers", "move the text after this marker to its own line", index + 1)
     return range(places[0], places[1] + 1) if places else range(0)
+
+
+def _fenced(lines: list[str]) -> set[int]:
+    tokens = blocks(lines) if any("```" in line or "~~~" in line for line in lines) else []
+    return {index for token in tokens if token.type == "fence" for index in span(token)}
 
 
 def with_block(text: str, body: str, path: Path) -> str:

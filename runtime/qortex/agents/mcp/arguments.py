@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from qortex.buildlog import Finding, Prior
+from qortex.buildlog import CHAIN_RELATIONS, Finding, Prior
 from qortex.contracts import Severity
 
 _NO_EFFECT = Meta(description="Has no effect; leave it out.")
@@ -47,7 +47,10 @@ class LogMistake(Arguments):
     ] = None
     related_concepts: list[str] | None = None
     relation_to_prior: Annotated[
-        Prior | None, Meta(description="An earlier mistake that this one follows from.")
+        Prior | None,
+        Meta(
+            description=f"The id of an earlier mistake, and a type: {', '.join(CHAIN_RELATIONS)}."
+        ),
     ] = None
     resolution_action: Annotated[
         str | None, Meta(description="What mended it, worded as advice for the next time.")
