@@ -64,12 +64,20 @@ func takeOver(spool Spool, ticket string, lease time.Duration) (*claim, error) {
 	}
 	for _, name := range fileNames(c.folder) {
 		if isArtifact(name) {
-			c.name = name
+			if c.name = name; c.wasGivenBack() {
+				return nil, c.drop()
+			}
 			return c, nil
 		}
 	}
 	c.clear()
 	return nil, nil
+}
+
+// wasGivenBack reports whether its owner died halfway through CLAIM-5.
+func (c *claim) wasGivenBack() bool {
+	holds := func(folder string) bool { return isSameFile(c.path(), filepath.Join(folder, c.name)) }
+	return c.state == working && (holds(c.spool.Pending) || holds(c.spool.Processed) || holds(c.spool.Failed))
 }
 
 func (c *claim) path() string { return filepath.Join(c.folder, c.name) }

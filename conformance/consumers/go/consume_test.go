@@ -112,8 +112,21 @@ func TestWatcherTakesNewSeedsAndPausesOnLeavePending(t *testing.T) {
 
 		check(t, err, context.Canceled)
 		check(t, tally, consumer.Tally{Processed: 2})
-		check(t, calls[1].Sub(calls[0]) > 400*time.Millisecond, true)
+		check(t, calls[1].Sub(calls[0]) > 90*time.Millisecond, true)
 	}
+}
+
+func TestSeedThatIsAlwaysPutOffDoesNotHoldUpTheRest(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	tally, _ := consumer.Consume(ctx, spoolWith(t, "a", "b"), func(_ context.Context, seed seedDelivery) error {
+		if seed.Document.Persona == "a" {
+			return consumer.ErrLeavePending
+		}
+		cancel()
+		return nil
+	}, consumer.Options{Watch: true})
+	check(t, tally, consumer.Tally{Processed: 1})
 }
 
 func TestHandlerThatGivesUpWithItsContextLeavesItsSeedPending(t *testing.T) {

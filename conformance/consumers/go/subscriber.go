@@ -43,14 +43,15 @@ func subscribe(main Spool, name string) (*subscriber, error) {
 	s := &subscriber{main: main, own: main, known: map[string]bool{}}
 	s.own.Pending, s.own.Processed, s.own.Failed = home+"/pending", home+"/processed", home+"/failed"
 	s.own.Log = home + "/signal.jsonl"
-	if s.incoming, err = s.own.prepare(".incoming"); err == nil {
-		s.seen, err = s.own.prepare(".seen")
-	}
-	return s, err
+	s.incoming, s.seen = s.own.Pending+"/.incoming", s.own.Pending+"/.seen"
+	return s, nil
 }
 
 // fill follows SUB-3 and SUB-7. It looks in the order that an artifact moves, so that none slips by.
 func (s *subscriber) fill(isReady func(path string) bool) error {
+	if err := errors.Join(makeOwnFolder(s.incoming), makeOwnFolder(s.seen)); err != nil {
+		return err
+	}
 	for _, folder := range subfolders(s.incoming) {
 		if tokenName.MatchString(filepath.Base(folder)) {
 			if err := s.empty(folder); err != nil {

@@ -19,7 +19,8 @@ const (
 	settleTime      = time.Second
 	emptySettleTime = time.Minute
 	rescanInterval  = 5 * time.Second
-	longestPause    = 30 * time.Second
+	firstPause      = 100 * time.Millisecond
+	longestPause    = 10 * time.Second
 	// Modes of access(2).
 	canRead, canWrite = 4, 2
 )
@@ -33,7 +34,7 @@ type sweeper struct {
 	tally      Tally
 	// A sweep waits for files that settle before patienceEnds, and the next starts by nextDue.
 	patienceEnds, nextDue time.Time
-	pause                 time.Duration
+	refusalsLeft          int
 }
 
 func (s *sweeper) run(ctx context.Context) (err error) {
@@ -45,15 +46,18 @@ func (s *sweeper) run(ctx context.Context) (err error) {
 		watched = append(watched, s.spool.Processed, s.spool.Failed, s.subscriber.own.Pending)
 		s.spool = s.subscriber.own
 	}
-	for ctx.Err() == nil {
+	for refusedRounds := 0; ctx.Err() == nil; {
 		stamp := stampOf(watched...)
+		// Each round goes past one more refusal, so that no artifact can hold up the rest for ever.
+		s.refusalsLeft = refusedRounds
 		switch err := s.sweep(ctx); {
-		case s.Watch && errors.Is(err, ErrLeavePending):
-			s.pause = min(max(2*s.pause, time.Second/2), longestPause)
-			sleep(ctx, s.pause)
-		case !s.Watch || err != nil:
+		case !s.Watch || err != nil && !errors.Is(err, ErrLeavePending):
 			return err
+		case s.refusalsLeft < refusedRounds:
+			sleep(ctx, min(firstPause<<min(refusedRounds, 10), longestPause))
+			refusedRounds++
 		default:
+			refusedRounds = 0
 			untilDue, cancel := context.WithDeadline(ctx, s.nextDue)
 			waitForChange(untilDue, stamp, watched...)
 			cancel()
@@ -149,7 +153,7 @@ func (s *sweeper) seeThrough(ctx context.Context, acquire func(Spool, string, ti
 	if err != nil {
 		return unlessMissing(err)
 	}
-	if s.pause = 0; outcome.Failed {
+	if outcome.Failed {
 		s.tally.Failed++
 	} else {
 		s.tally.Processed++
@@ -186,7 +190,8 @@ func (s *sweeper) decide(ctx context.Context, c *claim) error {
 	})
 	switch after := regularFile(c.path()); {
 	case errors.Is(cause, ErrLeavePending):
-		if err := unlessMissing(c.release()); err != nil {
+		s.refusalsLeft--
+		if err := unlessMissing(c.release()); err != nil || s.refusalsLeft >= 0 {
 			return err
 		}
 		return cause

@@ -1,6 +1,12 @@
 package consumer
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
+
+// The library would end such a name early, and take the rest for something else.
+var misreadAnchor = regexp.MustCompile(`:$|[^!-~]`)
 
 // outline is one pass over the punctuation of a YAML text, ahead of the library, which builds every
 // node before it returns and does not know JSON's surrogate escapes.
@@ -30,6 +36,8 @@ func prepareYAML(text string) (string, error) {
 			return "", errTooMany
 		case startsLine && strings.HasPrefix(token, byteOrderMark):
 			return "", problemAt(nil, "syntax", "has a second byte order mark")
+		case isOneOf(token[0], "&*") && misreadAnchor.MatchString(token):
+			return "", problemAt(nil, "syntax", "has an anchor name that ends in a colon or is not ASCII")
 		case startsLine && strings.HasPrefix(token, "%YAML"):
 			respelled = strings.Replace(token, "1.2", "1.1", 1)
 		case token[0] == '"' && strings.Contains(token, `\u`):
@@ -142,7 +150,7 @@ func (o *outline) endOfIndented() int {
 	end := o.next("\n")
 	for line := range strings.Lines(o.text[end+1:]) {
 		content := strings.TrimLeft(line, " ")
-		if content != "\n" && len(line)-len(content) <= o.parent || isMarker(line) {
+		if strings.TrimLeft(content, blanks) != "" && len(line)-len(content) <= o.parent || isMarker(line) {
 			break
 		}
 		end += len(line)

@@ -58,8 +58,9 @@ export class Claim {
     claim.#wasCommittedByAnother = state !== "working";
     const held = fs.readdirSync(claim.#folder, { withFileTypes: true });
     claim.name = held.find((file) => file.isFile() && isArtifact(file.name))?.name ?? "";
-    if (claim.name) return claim;
-    if (held.every((file) => file.name.startsWith("."))) claim.#clear();
+    if (claim.name && !claim.#wasGivenBack) return claim;
+    if (claim.name) fs.unlinkSync(claim.path);
+    claim.#clear();
     return undefined;
   }
 
@@ -115,6 +116,15 @@ export class Claim {
     this.#linkInto(this.spool.pending);
     fs.unlinkSync(this.path);
     this.#clear();
+  }
+
+  /** Whether its owner died halfway through CLAIM-5. */
+  get #wasGivenBack() {
+    const { pending, processed, failed } = this.spool;
+    /** @param {string} folder */
+    const holds = (folder) =>
+      files.unlessMissing(() => files.isSameFile(this.path, join(folder, this.name)));
+    return this.ticket.state === "working" && [pending, processed, failed].some(holds);
   }
 
   get #folder() {

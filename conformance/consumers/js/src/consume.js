@@ -48,7 +48,8 @@ const MAX_ATTEMPTS = 5;
 const SETTLE_MS = 1000;
 const EMPTY_SETTLE_MS = 60_000;
 const RESCAN_MS = 5000;
-const LONGEST_PAUSE_MS = 30_000;
+const FIRST_PAUSE_MS = 100;
+const LONGEST_PAUSE_MS = 10_000;
 
 /** Hand each pending artifact to `handler`, oldest first. It is processed if the handler returns,
  * and fails if it throws. `LeavePending` ends the call, or with `watch` makes it pause.
@@ -66,7 +67,7 @@ class Consumer {
   tally = { processed: 0, failed: 0, waiting: 0 };
   #patienceEnds = 0;
   #nextDue = 0;
-  #pause = 0;
+  #refusalsLeft = 0;
 
   /** @param {Spool} spool @param {(delivery: any) => unknown} handler @param {ConsumeOptions} options */
   constructor(spool, handler, options) {
@@ -90,15 +91,18 @@ class Consumer {
 
   async watch() {
     const { signal } = this.options;
-    while (!signal?.aborted) {
+    for (let refusedRounds = 0; !signal?.aborted; ) {
       const stamp = stampOf(this.watched);
-      try {
-        await this.sweep();
-        await waitForChange(this.watched, stamp, this.#nextDue, signal);
-      } catch (error) {
+      // Each round goes past one more refusal, so that no artifact can hold up the rest for ever.
+      this.#refusalsLeft = refusedRounds;
+      await this.sweep().catch((error) => {
         if (!(error instanceof LeavePending)) throw error;
-        this.#pause = Math.min(this.#pause * 2 || 500, LONGEST_PAUSE_MS);
-        await sleep(this.#pause, signal);
+      });
+      if (this.#refusalsLeft < refusedRounds) {
+        await sleep(Math.min(FIRST_PAUSE_MS * 2 ** refusedRounds++, LONGEST_PAUSE_MS), signal);
+      } else {
+        refusedRounds = 0;
+        await waitForChange(this.watched, stamp, this.#nextDue, signal);
       }
     }
   }
@@ -170,7 +174,6 @@ class Consumer {
     }
     if (!outcome) return;
     this.tally[outcome.error === undefined ? "processed" : "failed"] += 1;
-    this.#pause = 0;
     this.options.onOutcome?.(outcome);
   }
 
@@ -204,7 +207,8 @@ class Consumer {
 
     if (failure?.error instanceof LeavePending) {
       unlessMissing(() => claim.release());
-      throw failure.error;
+      if (--this.#refusalsLeft < 0) throw failure.error;
+      return;
     }
     if (failure && this.options.signal?.aborted) return claim.release();
     if (versionOf(fs.lstatSync(claim.path)) === versionOf(status)) {

@@ -30,12 +30,13 @@ export class Subscriber {
       failed: join(home, "failed"),
       log: join(home, "signal.jsonl"),
     };
-    this.incoming = prepare(this.spool, ".incoming");
-    this.seen = prepare(this.spool, ".seen");
+    this.incoming = join(this.spool.pending, ".incoming");
+    this.seen = join(this.spool.pending, ".seen");
   }
 
   /** SUB-3, SUB-5 and SUB-7. @param {(path: string) => Promise<boolean>} isReady */
   async fill(isReady) {
+    for (const folder of [this.incoming, this.seen]) files.makeOwnFolder(folder);
     for (const entry of files.entriesOf(this.incoming)) {
       if (entry.isDirectory() && /^[0-9a-f]{16}$/.test(entry.name)) this.#empty(entry.name);
     }

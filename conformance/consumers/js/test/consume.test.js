@@ -71,7 +71,15 @@ test("a watcher takes new seeds, pauses on LeavePending, and returns when told",
   }
   stop.abort();
   assert.deepEqual(await running, { processed: 2, failed: 0, waiting: 0 });
-  assert.ok(calls[1] - calls[0] > 400);
+  assert.ok(calls[1] - calls[0] > 90);
+});
+
+test("a seed that is always put off does not hold up the rest", async (t) => {
+  const spool = scratchSpool();
+  for (const name of "ab") publish(spool, "seed", name, seed(name));
+  const handle = ({ persona }) => persona === "a" && Promise.reject(new LeavePending());
+  const { seen } = watching(t, spool, { handle });
+  await until(() => seen.includes("b"));
 });
 
 test("a watcher carries on beside a file name that is not UTF-8", {

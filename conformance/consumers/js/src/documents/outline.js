@@ -7,7 +7,7 @@ const BLANKS = /(?:[ \t]+|#[^\n]*)/y;
 const PROPERTY = /!<[^ \t\n]*|[&!*][^ \t\n,[\]{}]*/y;
 const END_OF_BLOCK_TEXT = /:[ \t\n]|[ \t]#|\n/g;
 const END_OF_FLOW_TEXT = /:[ \t\n,[\]{}]|[ \t\n]#|[,[\]{}]/g;
-const LINE_START = /\n( *)[^ \n]/g;
+const LINE_START = /\n( *)(?! )[ \t]*[^ \t\n]/g;
 
 /** `text`, which ends in an LF, with one more space on the later lines of each flow collection and
  * quoted text. Throws if it is sure to break LIM-3; if not, it has at most twice as many nodes.
@@ -32,6 +32,8 @@ export function outline(text) {
     if (awaitsEntry && !"]}".includes(mark)) nodes += 1;
     if (column < 0) column = at - lineStart;
     if (depth === 0) spanStart = at;
+    // js-yaml overlooks spaces before the first marker or directive.
+    const startsLine = at === lineStart || nodes === 0;
     const standsAlone = " \t\n".includes(text[at + 1]);
 
     if (depth === 0 && standsAlone && "-?:".includes(mark)) {
@@ -45,10 +47,10 @@ export function outline(text) {
     else if ("\"'".includes(mark)) at = endOfQuoted(text, at);
     else if ("&!*".includes(mark)) at = endOf(PROPERTY, text, at);
     else if (depth > 0) at = startOf(END_OF_FLOW_TEXT, text, at);
-    else if (at === lineStart && isMarker(text, at)) {
+    else if (startsLine && isMarker(text, at)) {
       [nodes, parent, column, at] = [nodes + Number(mark === "-"), -1, -1, at + 3];
-    } else if (at === lineStart && mark === "%") at = text.indexOf("\n", at);
-    else if (at === lineStart && mark === "\ufeff") {
+    } else if (startsLine && mark === "%") at = text.indexOf("\n", at);
+    else if (startsLine && mark === "\ufeff") {
       throw new InvalidDocument("syntax", "", "has a second byte order mark");
     } else {
       at = startOf(END_OF_BLOCK_TEXT, text, at);
