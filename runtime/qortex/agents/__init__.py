@@ -1,7 +1,7 @@
 """Reaches coding agents: their instruction files in and out, and an MCP server."""
 
 from qortex.agents.importing import InstructionFile, read_instruction_files
-from qortex.agents.mcp.registration import Registration, register_server
+from qortex.agents.mcp import Registration, register_server, serve
 from qortex.agents.rendering import RenderedFile, Rendering, render_rules
 from qortex.agents.splitting import PROSE, LeftOut
 
@@ -17,13 +17,3 @@ __all__ = [
     "render_rules",
     "serve",
 ]
-
-
-def serve() -> None:
-    """Serve the tools for the project in the current folder, until stdin closes."""
-    # The SDK is an extra, and takes half a second to import.
-    import anyio
-
-    from qortex.agents.mcp.server import serve_stdio
-
-    anyio.run(serve_stdio)
