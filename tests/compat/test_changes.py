@@ -175,6 +175,14 @@ def test_respelling_is_no_change(old, new):
     assert changes(old, new) == []
 
 
+def test_field_that_loses_its_generated_type_breaks_code_but_no_document():
+    old = mapping(f=mapping(a=TEXT)) | {"title": "Thing", "examples": []}
+    found = changes_between(old, old | mapping(f={}))
+    assert [(each.kind, each.detail) for each in found if each.effect == "breaking"] == [
+        ("type-removed", "ThingF is no longer generated")
+    ]
+
+
 def test_another_draft_breaks():
     old = {"$schema": "http://json-schema.org/draft-07/schema#"}
     [change] = changes_between(old, {"$schema": "https://json-schema.org/draft/2020-12/schema"})

@@ -69,10 +69,12 @@ def _of_the_verdict(name: str, old: Folder, new: Folder) -> Iterator[Change]:
 
 def _of_the_names(name: str, old: Folder, new: Folder) -> Iterator[Change]:
     before, after = old.type_names(name), new.type_names(name)
-    for place in before:
-        if after.get(place, before[place]) != before[place]:
-            detail = f"code that uses {before[place]} must now say {after[place]}"
+    for place, was in before.items():
+        if after.get(place, was) != was:
+            detail = f"code that uses {was} must now say {after[place]}"
             yield Change("breaking", name, place, "type-renamed", detail)
+        elif after and was not in new.all_type_names:
+            yield Change("breaking", name, place, "type-removed", f"{was} is no longer generated")
 
 
 def _with_true_count(document: Any) -> Any:

@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -74,6 +75,10 @@ class Folder:
             return type_names(file, bundle(Sources(self.files), file))
         except (ContractError, KeyError):
             return {}
+
+    @cached_property
+    def all_type_names(self) -> set[str]:
+        return {name for each in self.contracts for name in self.type_names(each).values()}
 
     def _parse(self, name: str, raw: bytes) -> Schema:
         try:
