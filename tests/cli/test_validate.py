@@ -1,5 +1,7 @@
 import json
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -32,6 +34,14 @@ def hook(text, name):
 def test_warning_leaves_a_seed_valid():
     warning = f"a.yaml:6:13: warning: {NEAR_MISS_MESSAGE}\n"
     assert run(NEAR_MISS) == (0, "a.yaml: valid seed\n", warning)
+
+
+def test_plain_file_is_checked_without_importing_pyyaml_or_the_spool():
+    Path("a.yaml").write_text(SEED_YAML)
+    command = [sys.executable, "-X", "importtime", "-m", "qortex.cli", "interop", "validate"]
+    done = subprocess.run([*command, "a.yaml"], capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert imported & {"yaml", "yaml_rs", "qortex.interop.spool"} == {"yaml_rs"}
 
 
 def test_strict_makes_a_warning_an_error():

@@ -19,7 +19,6 @@ from qortex.interop.documents import (
     parse_json,
     read_limited,
 )
-from qortex.interop.spool import is_artifact
 
 _LOG_EXTENSION = ".jsonl"
 _KEY = re.compile(rb"""(?<!\w)(\w++)["']? *+:""")
@@ -42,6 +41,8 @@ class Verdict(Struct):
 
 def files_under(folder: str) -> Iterator[str]:
     """The documents and logs in a folder tree. Dot-files and all but regular files are skipped."""
+    from qortex.interop.spool import is_artifact
+
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         if entry.name.startswith("."):
             continue

@@ -17,7 +17,6 @@ from qortex.interop.documents.detection import (
     contract_by_name,
     emission_contract,
 )
-from qortex.interop.documents.formats.yaml_reader import read_yaml
 from qortex.interop.documents.formats.yaml_writer import write_yaml
 from qortex.interop.documents.loading import (
     Document,
@@ -25,6 +24,7 @@ from qortex.interop.documents.loading import (
     parse_document,
     parse_json,
     read_limited,
+    read_yaml,
 )
 from qortex.interop.documents.plain import to_plain
 from qortex.interop.documents.wording import suggest

@@ -126,6 +126,14 @@ def parse_json(raw: bytes, source: str) -> Any:
         raise InvalidDocument(error.problems, source) from None
 
 
+def read_yaml(text: str) -> Any:
+    """Any YAML value. A scalar that only a contract could decide is a `TextOrNumber`."""
+    # PyYAML takes longer to import than most files take to read.
+    from qortex.interop.documents.formats import yaml_reader
+
+    return yaml_reader.read_yaml(text)
+
+
 def _candidates(source: str, contracts: Sequence[str | type]) -> list[Contract]:
     candidates = [*map(get_contract, contracts)] or [*all_contracts().values()]
     if len(candidates) > 1 and (named := contract_by_name(source)) and named in candidates:
@@ -155,10 +163,6 @@ def _read(text: str, is_json: bool, candidates: list[Contract]) -> tuple[Contrac
     data = _read_json(text) if is_json else read_quickly(text)
     if is_json or data is not None:
         return choose(data), data, True
-
-    # PyYAML takes longer to import than most files take to read.
-    from qortex.interop.documents.formats.yaml_reader import read_yaml
-
     data = read_yaml(text)
     contract = choose(data)
     if data is None and not contract.accepts({}):

@@ -54,10 +54,7 @@ _ENTRY = rf"""(?P<indent> {_INDENT} ) (?= -\  | {_KEY}[ \n] )
 # The most common entries, which match twice as fast without the groups above.
 _SHORT_VALUE = rf"\ (?: [A-Za-z] [^\n:#]*+ | {_NUMBER} ) \n"
 _SHORT_ENTRY = rf"{_INDENT} (?> (?: -\  | ) {_KEY} (?: {_SHORT_VALUE} | \n ) | - {_SHORT_VALUE} )"
-_ENTRIES = re.compile(
-    rf"^ (?: (?: {_SHORT_ENTRY} ){{0,999}} (?: {_ENTRY} | \Z ) | {_GAP} | \A ---\n )".encode(),
-    re.VERBOSE | re.MULTILINE,
-)
+_ENTRIES = rf"(?: {_SHORT_ENTRY} ){{0,999}} (?: {_ENTRY} | \Z ) | {_GAP} | \A ---\n".encode()
 _PRINTABLE_ASCII = bytes(range(32, 127)) + b"\n"
 
 
@@ -85,8 +82,10 @@ def _is_plain(raw: bytes) -> bool:
 def _matches_throughout(raw: bytes) -> bool:
     # With these two escapes out of the way, the next double quote closes the text.
     raw = re.sub(rb'\\[\\"]', b"%%", raw)
+    # Compiled here, and then cached by `re`, so that a command which reads no YAML starts sooner.
+    match = re.compile(_ENTRIES, re.VERBOSE).match
     end = 0
-    while end < len(raw) and (entries := _ENTRIES.match(raw, end)):
+    while end < len(raw) and (entries := match(raw, end)):
         end = entries.end()
     return end == len(raw)
 
