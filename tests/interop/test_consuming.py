@@ -14,7 +14,9 @@ from qortex import interop
 from qortex.contracts import LearnedRules, MistakeManifest, Seed
 from qortex.interop.documents import write_yaml
 from qortex.interop.spool import retry, status_of
+from tests.environments import run
 from tests.support import (
+    CHECKOUT,
     Emissions,
     Seeds,
     backdate,
@@ -57,6 +59,17 @@ def test_raising_handler_fails_the_artifact_with_its_cause(direction):
 def test_handler_that_misses_a_file_of_its_own_fails_the_artifact(direction, tmp_path):
     direction.publish()
     assert direction.consume(lambda _: (tmp_path / "absent").read_text()).failed == 1
+
+
+def test_reader_that_cannot_run_fails_no_artifact(direction, monkeypatch):
+    def lacks_a_library(*_):
+        raise interop.InteropError("PyYAML was built without libyaml")
+
+    direction.publish(1)
+    monkeypatch.setattr("qortex.interop.spool.parcels.parse_document", lacks_a_library)
+    with pytest.raises(interop.InteropError, match="libyaml"):
+        direction.drain()
+    assert direction.numbers("pending") == [1]
 
 
 def test_huge_or_hostile_error_is_cut_and_escaped(direction):
@@ -141,6 +154,20 @@ def test_planted_claims_cannot_reach_outside(direction, tmp_path):
     direction.publish(2)
     assert direction.drain() == direction.numbers("processed") == [2]
     assert list(tmp_path.iterdir()) == [outside]
+
+
+def test_failed_claim_that_lost_its_sidecar_still_reaches_failed(direction):
+    path = direction.publish(1)
+    (claim := direction.spool.claims / f"failed-1-0-{'a' * 16}").mkdir(parents=True)
+    path.rename(claim / path.name)
+    assert direction.consume(pytest.fail).failed == 1
+    assert direction.spool.cause(path.name) == "the cause was lost in a crash"
+
+
+def test_processed_folder_that_is_removed_meanwhile_is_made_again(direction):
+    direction.publish(1)
+    direction.consume(lambda _: direction.spool.processed.rmdir())
+    assert direction.numbers("processed") == [1]
 
 
 def test_emission_of_an_unknown_type_stays_pending():
@@ -338,6 +365,33 @@ def test_consumer_takes_only_the_types_that_it_asks_for(types):
     interop.emit_artifact(example("learned_rules"), "learned_rules", "shop")
     interop.consume_emissions(lambda each: seen.append(type(each.document)), types=types)
     assert (seen, emissions.numbers("pending")) == ([LearnedRules], [1])
+
+
+NARROWING = """
+from typing import assert_type
+
+from qortex.contracts import Emission, LearnedRules, MistakeManifest, Seed
+from qortex.interop import Document, consume_emissions, consume_emissions_async, consume_seeds
+
+def learn(delivery: Document[LearnedRules]) -> None: ...
+async def either(delivery: Document[LearnedRules | MistakeManifest]) -> None: ...
+
+async def main() -> None:
+    consume_seeds(lambda each: assert_type(each.document, Seed))
+    consume_emissions(lambda each: assert_type(each.document, Emission))
+    consume_emissions(lambda each: assert_type(each.document, LearnedRules), types=[LearnedRules])
+    consume_emissions(lambda each: each.data, types=["learned_rules"])
+    consume_emissions(learn, types=[LearnedRules])
+    await consume_emissions_async(either, types=[LearnedRules, MistakeManifest])
+    consume_emissions(learn)  # type: ignore[arg-type]
+    consume_emissions(learn, types=[MistakeManifest])  # type: ignore[list-item]
+"""
+
+
+def test_handlers_document_type_follows_from_the_types(tmp_path):
+    (tmp_path / "use.py").write_text(NARROWING)
+    # Strict mode reports an ignore that is not needed, so the last two lines must be errors.
+    run(sys.executable, "-m", "mypy", "--strict", tmp_path / "use.py", cwd=CHECKOUT)
 
 
 def test_type_of_the_other_direction_is_refused():

@@ -1,7 +1,8 @@
 """The folders: naming, publishing, claiming and consuming artifacts, and subscribers."""
 
 from qortex.interop.spool.claims import DEFAULT_LEASE, DEFAULT_SOURCE, Outcome
-from qortex.interop.spool.consuming import LONGEST_LEASE, Tally, consume, consume_groups
+from qortex.interop.spool.consumer import LONGEST_LEASE, Tally
+from qortex.interop.spool.consuming import consume, consume_groups
 from qortex.interop.spool.copies import check_copy, fail_copy, publish_copies
 from qortex.interop.spool.folders import (
     LONGEST_LABEL,

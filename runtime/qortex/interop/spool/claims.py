@@ -31,6 +31,7 @@ from qortex.interop.system import (
     list_folder,
     list_names,
     look_at,
+    make_folder,
     printable,
     printable_lines,
     read_regular,
@@ -183,9 +184,11 @@ class Claim:
     def place(self, source: str) -> tuple[Signal, bytes, Path]:
         """Link the artifact where it was committed to, and give its event, line and path."""
         with self._lock:
-            folder = self.destination
+            folder, has_failed = self.destination, self.ticket.state == FAILED
+            if has_failed and not os.path.lexists(sidecar := f"{self._folder}/{names.SIDECAR}"):
+                create_file(sidecar, b"the cause was lost in a crash\n", durable=True)
             name = self._placer(folder).place(
-                self.name, with_sidecar=self.ticket.state == FAILED, is_repeat=self.may_be_a_repeat
+                self.name, with_sidecar=has_failed, is_repeat=self.may_be_a_repeat
             )
             if self._note and name == self.name:
                 return *self._note, folder / name
@@ -291,6 +294,11 @@ def finish(claims: Sequence[Claim], source: str) -> list[Outcome]:
     repeats = {claim.ticket.token for claim in claims if claim.may_be_a_repeat}
     logged = {str(event.get("id")) for event in events_that_mention(log, repeats)}
 
+    destinations = {claim.destination for claim in claims}
+    for folder in destinations:
+        make_folder(folder)
+
+    safe = [claim for claim in claims if claim.ticket.token in logged]
     outcomes, lines = [], []
     for claim in claims:
         if claim.ticket.token not in logged:
@@ -299,14 +307,15 @@ def finish(claims: Sequence[Claim], source: str) -> list[Outcome]:
                 error = event.get("error", "") if claim.ticket.state == FAILED else None
                 outcomes.append(Outcome(path, error))
                 lines.append(line)
-    for folder in {claim.destination for claim in claims}:
+                safe.append(claim)
+    for folder in destinations:
         sync(folder)
     if lines:
         with appending(log) as appender:
             appender.append(b"".join(lines))
     elif logged:
         sync(log)  # Whoever wrote those events may have died before syncing them.
-    for claim in claims:
+    for claim in safe:
         with suppress(FileNotFoundError):
             claim.drop()
     return outcomes

@@ -1,46 +1,18 @@
-"""Drains pending/: each artifact is claimed, handled and given exactly one outcome."""
+"""The two kinds of handler: one takes a valid document, and the other a group of parcels."""
 
-import math
 import threading
-import time
-from collections.abc import Callable, Collection, Iterable
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass
-from types import AsyncGeneratorType, CoroutineType, GeneratorType
+from collections.abc import Callable, Iterable
 
-from msgspec import Struct
-
-from qortex.interop import limits
-from qortex.interop.errors import ConfigError, InvalidDocument, LeavePending
-from qortex.interop.spool.backoff import Backoff
+from qortex.interop.errors import InvalidDocument, LeavePending
 from qortex.interop.spool.claims import (
     DEFAULT_LEASE,
     DEFAULT_SOURCE,
-    WORKING,
-    Claim,
     Outcome,
-    tickets,
 )
-from qortex.interop.spool.folders import Artifact, Spool, spool_errors
-from qortex.interop.spool.keeper import Keeper
-from qortex.interop.spool.lanes import Intake, Lane
-from qortex.interop.spool.parcels import GroupHandler, Handler, Parcel, StopConsuming
-from qortex.interop.spool.scanning import SETTLE_SECONDS, seconds_to_settle, seconds_to_wait
-from qortex.interop.system import Interrupts, NotRegular
-
-LONGEST_LEASE = 86_400.0
-MAX_ATTEMPTS = 5
-
-# How often a consumer that runs once goes back for files that changed under its handler.
-_MOST_SWEEPS = 3
-
-
-class Tally(Struct):
-    """How a consume call went. `waiting` counts the files that were still being written."""
-
-    processed: int = 0
-    failed: int = 0
-    waiting: int = 0
+from qortex.interop.spool.consumer import Consumer, Tally
+from qortex.interop.spool.folders import Spool
+from qortex.interop.spool.lanes import Lanes
+from qortex.interop.spool.parcels import GroupHandler, Handler, Parcel
 
 
 def consume(
@@ -63,7 +35,12 @@ def consume(
     def handle(parcels: list[Parcel]) -> object:
         [parcel] = parcels
         try:
-            return handler(parcel.parse())
+            document = parcel.parse()
+        except InvalidDocument as invalid:
+            parcel.fail(invalid)
+            return None
+        try:
+            return handler(document)
         except LeavePending:
             raise
         except Exception as error:
@@ -72,8 +49,8 @@ def consume(
             parcel.fail(error)
             return None
 
-    intake = Intake(spool, types, subscriber)
-    consumer = _Consumer(intake, handle, 1, str(source), lease, watch, limit, stop, on_outcome)
+    lanes = Lanes(spool, types, subscriber)
+    consumer = Consumer(lanes, handle, 1, str(source), lease, watch, limit, stop, on_outcome)
     return consumer.run()
 
 
@@ -98,218 +75,5 @@ def consume_groups(
     stay pending. With `everything`, it also gets the types and versions that have no contract.
     After a crash, the artifacts of the group come again one at a time.
     """
-    intake = Intake(spool, types, subscriber, everything=everything)
-    return _Consumer(
-        intake, handler, size, str(source), lease, watch, limit, stop, on_outcome
-    ).run()
-
-
-@dataclass
-class _Consumer:
-    intake: Intake
-    handler: GroupHandler
-    size: int
-    source: str
-    lease: float
-    watch: bool
-    limit: int | None
-    stop: threading.Event | None
-    on_outcome: Callable[[Outcome], object] | None
-
-    def __post_init__(self) -> None:
-        if not 0 < self.lease <= LONGEST_LEASE:
-            raise ConfigError(f"the lease must be above 0 and at most {LONGEST_LEASE:.0f} seconds")
-        self.tally = Tally()
-        self.interrupts = Interrupts()
-        self.keeper = Keeper(self.source, self.lease)
-        self.backoff = Backoff()
-        self.returned = 0
-        """How many artifacts this sweep gave back because they changed under the handler."""
-
-    def run(self) -> Tally:
-        with self.interrupts, spool_errors(f"consume from {self.intake.main.pending}"):
-            self.intake.check(self.source)
-            try:
-                with self.keeper:
-                    self._watch() if self.watch else self._drain()
-            finally:
-                if not self.keeper.is_in_child:
-                    self._report()
-        return self.tally
-
-    def _drain(self) -> None:
-        self._sweep(None)
-        for _ in range(_MOST_SWEEPS - 1):
-            if self.returned:
-                self._sweep(None)
-
-    def _watch(self) -> None:
-        with ExitStack() as stack:
-            changed: Collection[str] | None = None
-            while not self._is_done():
-                if self.intake.needs_watcher():
-                    stack.close()
-                    watcher, changed = stack.enter_context(self.intake.watcher()), None
-                self._sweep(changed)
-                if pause := self.backoff.end_round():
-                    self._sleep(pause)
-                    changed = None
-                elif not self._is_done():
-                    with self.interrupts.allowed():
-                        changed = watcher.wait(self.intake.seconds_to_next, self.stop)
-
-    def _sweep(self, changed: Collection[str] | None) -> None:
-        """Deal with the paths that changed, or with everything, oldest first."""
-        self.returned = 0
-        for lane in self.intake.lanes:
-            lane.recover(self.lease)
-            self._take_over(lane)
-        patience = 0.0 if self.watch else SETTLE_SECONDS + 0.05
-        if self._fill(changed, patience):
-            changed = None
-        found = self.intake.scan(changed)
-        patience_ends, held = time.monotonic() + patience, 0
-        for artifact, lane in found:
-            if self._is_done() or self.backoff.has_had_enough:
-                break
-            if claim := self._take(artifact, lane, patience_ends):
-                self.keeper.in_hand.append(claim)
-                held += artifact.size
-                if self._is_full() or held >= limits.MAX_DOCUMENT_BYTES:
-                    self._deliver()
-                    held = 0
-        self._deliver()
-        self.keeper.finish()
-        self._report()
-        self.tally.waiting = self.intake.waiting + self.returned
-
-    def _fill(self, changed: Collection[str] | None, patience: float) -> bool:
-        has_given = self.intake.fill(changed, self.interrupts.check)
-        if waits := [wait for wait in self.intake.waits if wait <= patience]:
-            self._sleep(max(waits))
-            has_given |= self.intake.fill((), self.interrupts.check)
-        return has_given
-
-    def _take_over(self, lane: Lane) -> None:
-        expired = [ticket for ticket in tickets(lane.spool) if ticket.seconds_left <= 0]
-        # What is committed is finished first, since these handlers may kill the process again.
-        for ticket in sorted(expired, key=lambda each: (each.state == WORKING, each.deadline_ms)):
-            if ticket.state == WORKING:
-                self.keeper.finish()
-            if self._is_done() or not (claim := Claim.take_over(lane.spool, ticket, self.lease)):
-                continue
-            if ticket.state != WORKING:
-                self.keeper.add(claim)
-                continue
-            self.keeper.in_hand.append(claim)
-            if claim.ticket.attempt > MAX_ATTEMPTS:
-                cause = f"its consumer died or hung {MAX_ATTEMPTS} times while handling it"
-                self._commit(claim, None, cause)
-            elif lane.wants(claim.name):
-                self._deliver()
-            else:
-                self.keeper.give_back()
-
-    def _take(self, artifact: Artifact, lane: Lane, patience_ends: float) -> Claim | None:
-        spool, name = lane.spool, artifact.name
-        wait = seconds_to_wait(spool.pending, name)
-        while 0 < wait <= patience_ends - time.monotonic() and not self._is_done():
-            self._sleep(wait)
-            wait = seconds_to_wait(spool.pending, name)
-        if not wait:
-            return Claim.take(spool, f"{spool.pending}/{name}", name, self.lease)
-        lane.scanner.look_again(name, wait)
-        return None
-
-    def _deliver(self) -> None:
-        """Hand over the artifacts in hand, and commit each to the outcome that it gets."""
-        parcels = {claim: self._read(claim) for claim in [*self.keeper.in_hand]}
-        group = {claim: parcel for claim, parcel in parcels.items() if parcel}
-        try:
-            if group:
-                self._call([*group.values()])
-        except LeavePending as reason:
-            if not self.watch or isinstance(reason, StopConsuming) or self.keeper.is_in_child:
-                raise
-            self.backoff.note(next(iter(group)).name, reason)
-        except SystemExit as exit:
-            # Left pending, this artifact would end every later run before it reached the next.
-            is_own = not (self.interrupts.has_interrupted or self.keeper.is_in_child)
-            if is_own and len(group) == 1:
-                [(claim, parcel)] = group.items()
-                self._commit(claim, parcel, f"its handler called sys.exit({exit.code!r})")
-            raise
-        else:
-            for claim, parcel in group.items():
-                self._commit(claim, parcel, parcel.cause)
-        self.keeper.give_back()
-        if self.stop and self.on_outcome:
-            self.keeper.finish()  # The callback may set `stop`, and must get to do so in time.
-        self._report()
-
-    def _read(self, claim: Claim) -> Parcel | None:
-        try:
-            raw, status = claim.read()
-        except (FileNotFoundError, NotRegular, PermissionError):
-            return None
-        parcel = Parcel(claim.spool, claim.name, raw, status)
-        if len(raw) <= limits.MAX_DOCUMENT_BYTES:
-            return parcel
-        self._commit(claim, parcel, str(InvalidDocument([limits.TOO_LARGE], claim.name)))
-        return None
-
-    def _call(self, parcels: list[Parcel]) -> None:
-        with self.interrupts.allowed():
-            result = self.handler(parcels)
-        if self.keeper.is_in_child:
-            raise SystemExit(0)  # It has no more right to go on consuming than to commit.
-        if isinstance(result, CoroutineType | GeneratorType | AsyncGeneratorType):
-            raise TypeError(
-                "the handler must do its work before it returns; for an async one, "
-                "await consume_seeds_async or consume_emissions_async"
-            )
-
-    def _commit(self, claim: Claim, parcel: Parcel | None, cause: str | None) -> None:
-        if parcel and parcel.is_invalid:
-            # Someone may be copying it in under a name that promises a whole file.
-            self._sleep(min(seconds_to_settle(parcel.status), SETTLE_SECONDS))
-        with suppress(FileNotFoundError):  # The lease ran out, and the new owner sees it through.
-            if parcel and claim.has_changed(parcel.status):
-                claim.release()
-                self.returned += 1
-            else:
-                claim.commit(self.source, parcel.fields if parcel else {}, cause)
-                self.backoff.note_success()
-                self.keeper.add(claim)
-        self.keeper.in_hand.remove(claim)
-
-    def _report(self) -> None:
-        while self.keeper.outcomes:
-            outcome = self.keeper.outcomes.popleft()
-            if outcome.error is None:
-                self.tally.processed += 1
-            else:
-                self.tally.failed += 1
-            if self.on_outcome:
-                self.on_outcome(outcome)
-
-    def _room(self) -> float:
-        """How many more outcomes the limit allows."""
-        if self.limit is None:
-            return math.inf
-        return self.limit - self.tally.processed - self.tally.failed - self.keeper.decided
-
-    def _is_full(self) -> bool:
-        return len(self.keeper.in_hand) >= min(self.size, self._room())
-
-    def _is_done(self) -> bool:
-        self.interrupts.check()
-        return self._room() <= 0 or bool(self.stop and self.stop.is_set())
-
-    def _sleep(self, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
-        with self.interrupts.allowed():
-            while (left := deadline - time.monotonic()) > 0:
-                if self.stop and self.stop.is_set():
-                    return
-                time.sleep(min(left, 0.05))
+    lanes = Lanes(spool, types, subscriber, everything=everything)
+    return Consumer(lanes, handler, size, str(source), lease, watch, limit, stop, on_outcome).run()

@@ -35,7 +35,7 @@ class Lane:
         recover_events(self.main, lease)
 
 
-class Intake:
+class Lanes:
     """By default it takes version 1 of each known type. `everything` takes what is unknown too."""
 
     def __init__(
@@ -48,7 +48,7 @@ class Intake:
     ) -> None:
         self.main = main
         self.own = main if subscriber is None else main.for_subscriber(subscriber)
-        self.lanes: list[Lane] = []
+        self.all: list[Lane] = []
         self._everything = everything
         self._is_watched = False
         if isinstance(types, str | type):
@@ -61,7 +61,7 @@ class Intake:
 
     def check(self, source: str) -> None:
         """Fail before a handler has run for an artifact that could not be finished."""
-        for spool in [lane.spool for lane in self.lanes]:
+        for spool in [lane.spool for lane in self.all]:
             spool.prepare(spool.claims)
             for folder in (spool.pending, spool.processed, spool.failed):
                 if not os.access(folder, os.W_OK | os.X_OK):
@@ -80,7 +80,7 @@ class Intake:
 
     def watcher(self) -> Watcher:
         folders: list[Path] = []
-        for lane in self.lanes:
+        for lane in self.all:
             lane.spool.prepare()
             folders.append(lane.spool.pending)
             if lane.feed:
@@ -91,34 +91,34 @@ class Intake:
 
     def fill(self, changed: Collection[str] | None, checkpoint: Callable[[], object]) -> bool:
         """Give a subscriber what is new in the main spool, and return whether anything was."""
-        given = [lane.feed.fill(changed or (), checkpoint) for lane in self.lanes if lane.feed]
+        given = [lane.feed.fill(changed or (), checkpoint) for lane in self.all if lane.feed]
         return any(given)
 
     def scan(self, changed: Collection[str] | None) -> list[tuple[Artifact, Lane]]:
         """The candidates of all lanes, oldest first."""
-        found = [(each, lane) for lane in self.lanes for each in lane.scanner.scan(changed)]
+        found = [(each, lane) for lane in self.all for each in lane.scanner.scan(changed)]
         return sorted(found, key=lambda pair: pair[0])
 
     @property
     def waits(self) -> list[float]:
         """The seconds until each file that the last `fill` had to leave may be whole."""
-        return [wait for lane in self.lanes if lane.feed for wait in lane.feed.waits]
+        return [wait for lane in self.all if lane.feed for wait in lane.feed.waits]
 
     @property
     def waiting(self) -> int:
         """How many files were left because they were still being written."""
-        return len(self.waits) + sum(lane.scanner.waiting for lane in self.lanes)
+        return len(self.waits) + sum(lane.scanner.waiting for lane in self.all)
 
     @property
     def seconds_to_next(self) -> float:
-        due = [lane.scanner.seconds_to_next for lane in self.lanes]
+        due = [lane.scanner.seconds_to_next for lane in self.all]
         return min([*due, *self.waits], default=math.inf)
 
     def _add_lanes(self, versions: Iterable[int]) -> None:
         for version in versions:
-            if all(lane.spool.version != version for lane in self.lanes):
+            if all(lane.spool.version != version for lane in self.all):
                 main, own = self.main.for_version(version), self.own.for_version(version)
-                self.lanes.append(Lane(main, own, self._accepts))
+                self.all.append(Lane(main, own, self._accepts))
                 self._is_watched = False
 
     def _accepts(self, contract: str | None) -> bool:

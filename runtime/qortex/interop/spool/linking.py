@@ -14,6 +14,7 @@ from qortex.interop.system import (
     open_regular,
     remove,
     sync,
+    sync_open,
     token,
 )
 
@@ -120,7 +121,7 @@ def copy_whole(source: StrPath, target: str, part: str) -> None:
             shutil.copyfileobj(original, copy)
             copy.flush()
             os.utime(copy.fileno(), ns=(status.st_atime_ns, status.st_mtime_ns))
-            os.fsync(copy.fileno())
+            sync_open(copy.fileno())
         os.link(part, target)
         sync(os.path.dirname(target))
     finally:

@@ -69,6 +69,8 @@ def seconds_to_wait(folder: StrPath, name: str) -> float:
         status, is_open = look_at(f"{folder}/{name}")
     except FileNotFoundError:
         return 0.0  # Whoever takes it finds out.
+    except BlockingIOError:  # A file server has lent it to a writer.
+        return _OPEN_FILE_SECONDS
     except (NotRegular, PermissionError):
         return math.inf
     is_whole = status.st_size and names.was_published_whole(name)

@@ -20,6 +20,7 @@ from qortex.interop.system.files import (
     replace_file,
     sync,
     sync_files,
+    sync_open,
     token,
 )
 from qortex.interop.system.interrupts import Interrupts
@@ -52,5 +53,6 @@ __all__ = [
     "shorten",
     "sync",
     "sync_files",
+    "sync_open",
     "token",
 ]

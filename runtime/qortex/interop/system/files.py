@@ -43,9 +43,18 @@ def sync(path: StrPath) -> None:
     """Make a file's content, or the names in a folder, survive a power cut."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        sync_open(descriptor)
     finally:
         os.close(descriptor)
+
+
+def sync_open(descriptor: int) -> None:
+    """As `sync`, for a file that is open."""
+    os.fsync(descriptor)
+    if sys.platform == "darwin":
+        # There, fsync leaves the data in the drive's cache. Not every file system can do more.
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
 
 
 def create_file(path: StrPath, content: bytes, *, durable: bool, mode: int = PRIVATE_FILE) -> None:
@@ -56,7 +65,7 @@ def create_file(path: StrPath, content: bytes, *, durable: bool, mode: int = PRI
         while rest:
             rest = rest[os.write(descriptor, rest) :]
         if durable:
-            os.fsync(descriptor)
+            sync_open(descriptor)
     except OSError as error:
         remove(path)
         error.filename = os.fspath(path)
@@ -75,8 +84,9 @@ def sync_files(paths: Sequence[StrPath]) -> None:
             if sys.platform == "linux" and len(paths) > 1:
                 # Linux starts to write a file when it is told that the cache is not needed.
                 os.posix_fadvise(descriptors[-1], 0, 0, os.POSIX_FADV_DONTNEED)
-        for descriptor in descriptors:
+        for descriptor in descriptors[:-1]:
             os.fsync(descriptor)
+        sync_open(descriptors[-1])
 
 
 def replace_file(path: Path, content: bytes, *, durable: bool, private: bool = True) -> None:
