@@ -89,8 +89,8 @@ def test_a_package_uses_only_what_another_exports():
         home = unit(name)
         if home == unit(module) or home == ("contracts",) or name == home:
             return True
-        if home == module[:1]:
-            return True  # An inner package and the one around it; see the test of the layers.
+        if home[0] == module[0] and (home == module[:1] or home[0] != "interop"):
+            return True  # Within a package, only the layers of the core keep each other out.
         return name[:-1] == home and name[-1] in exported(home)
 
     breaches = [

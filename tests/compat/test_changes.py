@@ -176,8 +176,9 @@ def test_respelling_is_no_change(old, new):
 
 
 def test_field_that_loses_its_generated_type_breaks_code_but_no_document():
-    old = mapping(f=mapping(a=TEXT)) | {"title": "Thing", "examples": []}
-    found = changes_between(old, old | mapping(f={}))
+    described = {"description": "A field."}
+    old = mapping(f=mapping(a=TEXT | described) | described) | {"title": "Thing", "examples": []}
+    found = changes_between(old, old | mapping(f=described))
     assert [(each.kind, each.detail) for each in found if each.effect == "breaking"] == [
         ("type-removed", "ThingF is no longer generated")
     ]
