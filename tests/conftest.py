@@ -15,6 +15,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# The tests start hundreds of processes, and each would otherwise compile all that it imports.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 @pytest.fixture(autouse=True, scope="session")
 def home_of_shared_fixtures(tmp_path_factory):
@@ -28,7 +31,8 @@ def home(tmp_path_factory, monkeypatch):
     """Every test, and each process that it starts, has an empty HOME of its own."""
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HOME", str(folder))
-    monkeypatch.delenv("QORTEX_ROOT", raising=False)
+    for name in [name for name in os.environ if name.startswith("QORTEX_")]:
+        monkeypatch.delenv(name)
     return folder
 
 
