@@ -115,7 +115,7 @@ COUNTED = record(rules=LIST, metadata=record(rule_count=NUMBER))
         ({FILE: contract(LIST)}, "move this value into a field"),
         ({FILE: contract(definitions={"person": TEXT})}, "a definition in CamelCase"),
         ({FILE: contract() | {"$comment": "role: other"}}, "one of seed, emission"),
-        ({"Note.json": contract()}, "<name>.v<number>.schema.json"),
+        ({"Note.json": contract()}, "<name>.v<1 to 99>.schema.json"),
         ({FILE: contract(), "memo.v1.schema.json": contract()}, "Note is taken by memo.v1"),
         ({FILE: contract(record(a=AB)), "a.v1.schema.json": contract(title="NoteA")}, "NoteA is taken"),
         ({FILE: contract(), "note_x.v1.schema.json": contract(title="X")}, "can also start with note_x_"),

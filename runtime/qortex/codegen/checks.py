@@ -83,7 +83,7 @@ def _file_faults(sources: Sources) -> Iterator[str]:
     }
     for file, schema in sources.files.items():
         if file != SHARED and not CONTRACT_FILE.fullmatch(file):
-            yield f"{file}: name a contract <name>.v<number>.schema.json, in lower case"
+            yield f"{file}: name a contract <name>.v<1 to 99>.schema.json, in lower case"
             continue
         if schema.get("$schema") != DRAFT_7:
             yield f'{file}: "$schema" must be "{DRAFT_7}", the draft that plain Ajv reads'

@@ -11,7 +11,7 @@ from typing import Any
 Schema = dict[str, Any]
 
 SHARED = "definitions.json"
-CONTRACT_FILE = re.compile(r"(?P<name>[a-z][a-z0-9_]*)\.v(?P<version>[1-9][0-9]*)\.schema\.json")
+CONTRACT_FILE = re.compile(r"(?P<name>[a-z][a-z0-9_]*)\.v(?P<version>[1-9][0-9]?)\.schema\.json")
 ANNOTATIONS = frozenset(
     {"$schema", "$comment", "title", "description", "examples", "definitions"}
     | {"deprecated", "readOnly", "writeOnly"}

@@ -5,6 +5,7 @@ import json
 import keyword
 import subprocess
 import sys
+from dataclasses import replace
 from importlib.util import find_spec
 
 from qortex.codegen.model import Model
@@ -14,7 +15,7 @@ from qortex.codegen.writers import NOTICE
 
 _GENERATE = """
     datamodel_code_generator --ignore-pyproject --input-file-type jsonschema
-    --output-model-type msgspec.Struct --preset standard-py311-20261225 --use-msgspec-tagged-unions
+    --output-model-type msgspec.Struct --preset standard-py311-20261225
     --enum-field-as-literal all --keyword-only --strict-nullable --strict-refs
     --no-allow-remote-refs --use-schema-description --use-field-description --skip-root-model
     --no-collapse-root-models --no-use-annotated --formatters builtin
@@ -25,22 +26,35 @@ _RUFF = "--isolated --line-length 100 --target-version py311 --quiet --no-cache 
 _HEADER = f'# {NOTICE}\n"""The typed form of each contract. The schemas lie in schemas/."""'
 _EMPTY = {"string": 'str = ""', "integer": "int = 0", "number": "float = 0.0"}
 
+_Tags = dict[str, tuple[str, str]]
+"""By the name of a variant, its tag's field and value."""
+
 
 def package(model: Model) -> dict[str, str]:
     if not (find_spec("datamodel_code_generator") and find_spec("ruff")):
         raise ContractError(
             "generating Python types needs the extra: pip install 'qortex-interop[codegen]'"
         )
-    definitions = {name: _definition(shape) for name, shape in model.types.items()}
+    # The generator tags no variant of a union that has other members too, so tags are added after.
+    tags = {
+        member.shape.name: (shape.tag, member.tag)
+        for shape in model.types.values()
+        for member in shape.members
+        if member.tag is not None
+    }
+    definitions = {name: _definition(shape, tags) for name, shape in model.types.items()}
     arguments = [*_GENERATE.split(), "--custom-file-header", _HEADER]
-    code = _completed(_run(arguments, json.dumps({"definitions": definitions})), model)
+    code = _completed(_run(arguments, json.dumps({"definitions": definitions})), model, tags)
     code += _emission_union(model) + "".join(map(_lenient, model.with_role("signal").values()))
-    code = _run(f"ruff check --fix-only --select F401,I,UP,RUF036 {_RUFF}".split(), code)
+    code = _run(f"ruff check --fix-only --select F401,I,UP,PIE,RUF036 {_RUFF}".split(), code)
     return {"__init__.py": _run(f"ruff format {_RUFF}".split(), code), "py.typed": ""}
 
 
-def _definition(shape: Shape) -> Schema:
+def _definition(shape: Shape, tags: _Tags) -> Schema:
     """The type alone, without its bounds: the contract gives the verdict, not the type."""
+    if shape.name in tags:
+        fields = (field for field in shape.fields if field.name != tags[shape.name][0])
+        shape = replace(shape, fields=tuple(fields))
     return _structure(shape) | _described(shape.schema)
 
 
@@ -62,12 +76,12 @@ def _structure(shape: Shape) -> Schema:
         case "record":
             return {
                 "type": "object",
-                "additionalProperties": bool(shape.fields),
+                "additionalProperties": bool(shape.schema.get("properties")),
                 "properties": {field.name: _field(field) for field in shape.fields},
                 "required": [field.name for field in shape.fields if field.required],
             }
         case "union":
-            return _union(shape)
+            return {"anyOf": [_use(member.shape) for member in shape.members]}
     return {"type": shape.kind}
 
 
@@ -75,45 +89,31 @@ def _field(field: Field) -> Schema:
     return _use(field.shape) | _described(field.schema)
 
 
-def _union(shape: Shape) -> Schema:
-    others = [_use(member.shape) for member in shape.members if member.tag is None]
-    mapping = {each.tag: _use(each.shape)["$ref"] for each in shape.members if each.tag is not None}
-    tagged = {
-        "oneOf": [{"$ref": ref} for ref in mapping.values()],
-        "discriminator": {"propertyName": shape.tag, "mapping": mapping},
-    }
-    if not others:
-        return tagged
-    return {"anyOf": [tagged, *others] if mapping else others}
-
-
 def _described(schema: Schema) -> Schema:
     text = "\n".join(documentation(schema))
     return {"description": f"Deprecated. {text}" if schema.get("deprecated") else text}
 
 
-def _completed(code: str, model: Model) -> str:
-    """Add what the generator leaves out: a variant's tag as an attribute, and boolean literals."""
+def _completed(code: str, model: Model, tags: _Tags) -> str:
+    """Add what the generator leaves out: the tags of variants, and boolean literals."""
     lines = code.split("\n")
-    last_lines = {
-        node.name if isinstance(node, ast.ClassDef) else ast.unparse(node.target): node.end_lineno
+    nodes = {
+        node.name if isinstance(node, ast.ClassDef) else ast.unparse(node.target): node
         for node in ast.parse(code).body
         if isinstance(node, ast.ClassDef | ast.AnnAssign)
     }
-    tags = {
-        member.shape.name: (shape.tag, member.tag)
-        for shape in model.types.values()
-        for member in shape.members
-        if member.tag is not None and _is_attribute(shape.tag)
-    }
     for name, shape in model.types.items():
-        if (end := last_lines.get(name)) is None:
+        if name not in nodes:
             raise ContractError(f"Python cannot have a type called {name}; choose another name")
+        first, last = nodes[name].lineno - 1, (nodes[name].end_lineno or 0) - 1
         if name in tags:
             field, tag = tags[name]
-            lines[end - 1] += f"\n    {field}: ClassVar[Literal[{tag!r}]] = {tag!r}"
+            at = next(n for n in range(first, last) if "kw_only=True" in lines[n])
+            lines[at] = lines[at].replace("=True", f"=True, tag_field={field!r}, tag={tag!r}")
+            if _is_attribute(field):
+                lines[last] += f"\n    {field}: ClassVar[Literal[{tag!r}]] = {tag!r}"
         elif shape.kind == "enum" and shape.json_type == "boolean":
-            lines[end - 1] = f"{name}: TypeAlias = Literal{list(shape.values)}"
+            lines[last] = f"{name}: TypeAlias = Literal{list(shape.values)}"
     return "\n".join(lines)
 
 

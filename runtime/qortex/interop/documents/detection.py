@@ -14,7 +14,7 @@ from qortex.interop.documents.contract import (
 )
 
 _PUBLISHED_SEED = re.compile(r"_[0-9-]{10}T[0-9a-f-]+\.ya?ml\Z")
-_VERSION_FOLDER = re.compile("v([1-9][0-9]{0,8})")
+_VERSION_FOLDER = re.compile("v([1-9][0-9]?)")
 _WELL_KNOWN_FILES = {
     "qortex-consumers.yaml": "consumers_config",
     "emissions.yaml": "emissions_config",
