@@ -9,8 +9,12 @@ from typing import Any, BinaryIO
 from msgspec import Struct
 from msgspec.structs import replace
 
-from qortex.interop import InvalidDocument, Problem, limits, parse_document
+from qortex.interop import MAX_DOCUMENT_BYTES, InvalidDocument, Problem, parse_document
 from qortex.interop.documents import (
+    LINE_TOO_LARGE,
+    MAX_LINE_BYTES,
+    MAX_PROBLEMS,
+    MORE,
     Contract,
     all_contracts,
     contract_by_content,
@@ -93,7 +97,7 @@ def check_stream(stream: BinaryIO, source: str, contract: str | None = None) -> 
     raw = read_limited(stream)
     first = raw.partition(b"\n")[0]
     try:
-        is_lines = len(raw) <= limits.MAX_DOCUMENT_BYTES and type(_read_line(first)) is dict
+        is_lines = len(raw) <= MAX_DOCUMENT_BYTES and type(_read_line(first)) is dict
     except InvalidDocument:
         is_lines = False
     if is_lines:
@@ -119,8 +123,8 @@ def _check_lines(file: BinaryIO, source: str, name: str | None) -> Verdict:
     problems: list[Problem] = []
     warnings: list[Problem] = []
     for number, line in enumerate(_lines(file), 1):
-        if len(problems) > limits.MAX_PROBLEMS:
-            return Verdict(source, None, [*problems[: limits.MAX_PROBLEMS], limits.MORE])
+        if len(problems) > MAX_PROBLEMS:
+            return Verdict(source, None, [*problems[:MAX_PROBLEMS], MORE])
         if line.strip():
             try:
                 contract, doubts = _check_line(line, fixed)
@@ -128,7 +132,7 @@ def _check_lines(file: BinaryIO, source: str, name: str | None) -> Verdict:
                 problems += [replace(problem, line=number) for problem in error.problems]
                 continue
             kept[contract.name] = None
-            if len(warnings) < limits.MAX_PROBLEMS:
+            if len(warnings) < MAX_PROBLEMS:
                 warnings += [replace(warning, line=number) for warning in doubts]
     if problems:
         return Verdict(source, None, problems)
@@ -136,15 +140,15 @@ def _check_lines(file: BinaryIO, source: str, name: str | None) -> Verdict:
 
 
 def _lines(file: BinaryIO) -> Iterator[bytes]:
-    while line := file.readline(limits.MAX_LINE_BYTES + 1):
+    while line := file.readline(MAX_LINE_BYTES + 1):
         yield line.removesuffix(b"\n")
         while line and not line.endswith(b"\n"):
-            line = file.readline(limits.MAX_LINE_BYTES)
+            line = file.readline(MAX_LINE_BYTES)
 
 
 def _read_line(line: bytes) -> Any:
-    if len(line) > limits.MAX_LINE_BYTES:
-        raise InvalidDocument([limits.LINE_TOO_LARGE])
+    if len(line) > MAX_LINE_BYTES:
+        raise InvalidDocument([LINE_TOO_LARGE])
     return parse_json(line, "")
 
 

@@ -28,9 +28,14 @@ from qortex.interop.documents.loading import (
 )
 from qortex.interop.documents.plain import to_plain
 from qortex.interop.documents.wording import suggest
+from qortex.interop.limits import LINE_TOO_LARGE, MAX_LINE_BYTES, MAX_PROBLEMS, MORE
 
 __all__ = [
     "CONTRACTS_VARIABLE",
+    "LINE_TOO_LARGE",
+    "MAX_LINE_BYTES",
+    "MAX_PROBLEMS",
+    "MORE",
     "SCHEMAS",
     "Contract",
     "Document",
