@@ -197,6 +197,19 @@ def test_lesson_is_tried_beside_many_curated_rules():
     assert shown["Fresh"] >= 3
 
 
+def test_unreviewed_lessons_fill_only_the_slots_that_are_left_beyond_three():
+    buildlog.learn_from_review([{"rule_learned": f"Lesson {n}"} for n in [*range(30)] * 2])
+    for approved, expected in ((4, 6), (20, 3)):
+        publish(*(rule(f"Curated {n}", confidence=0.1) for n in range(approved)))
+        assert [each.approved for each in buildlog.start_session().skills].count(False) == expected
+
+
+def test_session_starts_with_the_stored_rules_when_the_spool_cannot_be_read(home):
+    learn("Stored")
+    (home / ".qortex").touch()
+    assert [each.rule for each in buildlog.start_session().skills] == ["Stored"]
+
+
 def test_report_charts_the_weeks_and_names_the_best_and_the_suspects():
     publish(rule("Helps", domain="good"), rule("Harms", domain="bad"), rule("Untried"))
     for _ in range(6):

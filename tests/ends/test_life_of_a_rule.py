@@ -174,10 +174,10 @@ def test_erased_text_is_in_no_byte_of_either_store_and_stays_rejected(home, shop
 
 
 def test_member_erases_a_text_without_a_graph():
-    buildlog.log_mistake("config", "No database", resolution_action=SECRET)
-    command("buildlog", "erase", stdin=f"{SECRET}\n")
+    buildlog.log_mistake("config", "No Hunter22", resolution_action=SECRET)
+    command("buildlog", "erase", stdin="Hunter2\n")
     [mistake] = buildlog.list_mistakes()
-    assert (mistake.description, mistake.resolution_action) == ("No database", "[erased]")
+    assert (mistake.description, mistake.resolution_action) == ("No Hunter22", "[erased]")
 
 
 @pytest.mark.parametrize("domain", [None, "io"])

@@ -14,6 +14,7 @@ from tests.ends.support import (
     projected,
     proposals,
     repository,
+    served,
     worktree,
     write,
 )
@@ -191,3 +192,9 @@ def test_seed_that_buildlog_would_refuse_is_not_published(lengths, cause, top):
     command("project", "buildlog", "--pending", "--top", top)
     [path] = interop.list_pending_seeds()
     assert path.stat().st_size <= 2**20
+
+
+def test_any_size_publishes_what_only_our_consumer_takes():
+    add(seed(*(rule(f"Rule {n}") for n in range(501))))
+    command("project", "buildlog", "--pending", "--any-size")
+    assert len(served()) == 501

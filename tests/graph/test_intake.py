@@ -44,6 +44,13 @@ def test_file_that_buildlog_overwrote_in_processed_is_read_again(tmp_path):
     assert [*proposals()] == ["first", "the second"]
 
 
+def test_new_store_starts_with_all_that_the_spool_keeps(home):
+    emit(seed(rule("Learned")), "learned_rules")
+    graph.ingest_emissions()
+    (home / ".qortex/interop-graph.db").unlink()
+    assert [*proposals()] == ["Learned"]
+
+
 def test_invalid_emission_is_reported_once_and_blocks_nothing():
     emissions = Emissions()
     emissions.drop("bad", b"{")

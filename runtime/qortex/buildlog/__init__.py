@@ -24,6 +24,7 @@ from qortex.buildlog.seeds import (
 )
 from qortex.buildlog.sessions import (
     NO_SESSION,
+    SESSION_VARIABLE,
     AmbiguousSession,
     NoSession,
     end_session,
@@ -37,6 +38,7 @@ __all__ = [
     "DEFAULT_REGISTRY",
     "NO_SESSION",
     "REWARDS",
+    "SESSION_VARIABLE",
     "AmbiguousSession",
     "EdgeMapperRegistry",
     "Finding",

@@ -1,6 +1,6 @@
 """Thompson sampling over rules, and what sessions and mistakes teach it."""
 
-import heapq
+import math
 import sqlite3
 from random import Random
 
@@ -27,6 +27,7 @@ REWARDS = {"accepted": 1.0, "revision": 0.5, "rejected": 0.0}
 GENERAL = "general"
 # Ten rules share each outcome, so drawing from the whole posterior explores far too much.
 _SPREAD = 0.35
+_UNREVIEWED_SHARE = 0.3
 
 
 class Arm(msgspec.Struct):
@@ -48,12 +49,13 @@ def best_first(
 def select(
     db: sqlite3.Connection, rules: list[Candidate], error_class: str, k: int, rng: Random
 ) -> list[Arm]:
-    """The `k` rules with the highest draws."""
-    # A lesson's confidence only counts how often it was learned. Starting from that, it would
-    # never be tried beside a few dozen curated rules.
-    confidences = [1 if each.id.startswith(LESSON_PREFIX) else each.confidence for each in rules]
-    arms = _arms(db, rules, confidences, error_class)
-    return heapq.nlargest(k, arms, key=lambda arm: rng.gauss(arm.score, _SPREAD * arm.deviation))
+    """The `k` rules with the highest draws, of which few are unreviewed if others are at hand."""
+    arms = _arms(db, rules, _starting_confidences(rules), error_class)
+    arms.sort(key=lambda arm: -rng.gauss(arm.score, _SPREAD * arm.deviation))
+    unreviewed = [arm for arm in arms if arm.candidate.owner]
+    allowed = max(math.ceil(k * _UNREVIEWED_SHARE), k - len(arms) + len(unreviewed))
+    surplus = {arm.candidate.number for arm in unreviewed[allowed:]}
+    return [arm for arm in arms if arm.candidate.number not in surplus][:k]
 
 
 def weigh_outcome(db: sqlite3.Connection, session: Session) -> None:
@@ -96,4 +98,18 @@ def _arms(
     return [
         Arm(each, seen, *belief)
         for each, seen, belief in zip(rules, evidence, estimates, strict=True)
+    ]
+
+
+def _starting_confidences(rules: list[Candidate]) -> list[float]:
+    """A lesson starts level with the middle one of the other rules, if that is higher.
+
+    Its own confidence only counts how often it was learned, and from there it would never be
+    tried beside a few dozen curated rules.
+    """
+    others = sorted(each.confidence for each in rules if not each.id.startswith(LESSON_PREFIX))
+    usual = others[len(others) // 2] if others else 0
+    return [
+        max(each.confidence, usual) if each.id.startswith(LESSON_PREFIX) else each.confidence
+        for each in rules
     ]

@@ -23,6 +23,7 @@ from qortex.buildlog.records import (
 from qortex.contracts import Rule
 from qortex.ends import (
     EVIDENCE_TABLES,
+    IDENTITY_TABLE,
     Migration,
     WholeRule,
     fingerprint,
@@ -108,7 +109,7 @@ class _OldSession(msgspec.Struct):
 
 
 def _add_scopes(db: sqlite3.Connection) -> None:
-    run_script(db, f"{_SCOPED_TABLES};{EVIDENCE_TABLES}")
+    run_script(db, f"{_SCOPED_TABLES};{EVIDENCE_TABLES};{IDENTITY_TABLE}")
     _carry_rules(db)
     _carry_lessons(db)
     _carry_sessions(db)

@@ -8,7 +8,7 @@ from datetime import datetime
 
 import msgspec
 
-from qortex.buildlog.records import Holding, Shelf, put_rules, was_never_reviewed
+from qortex.buildlog.records import SOURCE, Holding, Shelf, put_rules, was_never_reviewed
 from qortex.buildlog.store import enter_project, logger, open_buildlog
 from qortex.contracts import RuleFile, Seed
 from qortex.ends import (
@@ -21,11 +21,9 @@ from qortex.ends import (
     source_name,
     transaction,
 )
-from qortex.interop import Document, Outcome, SeedSpool
+from qortex.interop import ConfigError, Document, Outcome, SeedSpool
 from qortex.interop.spool import time_in_name
 from qortex.interop.system import StrPath, printable
-
-SUBSCRIBER = "buildlog"
 
 
 class SeedImport(msgspec.Struct):
@@ -90,7 +88,11 @@ def forget_rules(name: str) -> int:
 
 def pick_up_seeds(db: sqlite3.Connection) -> None:
     """Ingest on the way to something else, and warn of whatever was not stored."""
-    intake = _ingest(db, None)
+    try:
+        intake = _ingest(db, None)
+    except (ConfigError, OSError) as error:
+        logger.warning("no new seeds could be read, so the stored rules are served: %s", error)
+        return
     for failure in intake.failed:
         logger.warning("a seed failed: %s", failure.error)
     for each in intake.imported:
@@ -114,7 +116,7 @@ def _ingest(db: sqlite3.Connection, on_outcome: Callable[[Outcome], object] | No
         if on_outcome:
             on_outcome(outcome)
 
-    receive(db, SeedSpool(), SUBSCRIBER, store, note)
+    receive(db, SeedSpool(), SOURCE, store, note)
     return intake
 
 

@@ -73,12 +73,15 @@ def project() -> None:
 @click.option(
     "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write this file."
 )
-@click.option("-p", "--persona", default="qortex", show_default=True, help="Name the seed so.")
+@click.option("-p", "--persona", default="qortex", show_default=True, help="Use this persona.")
 @click.option("--pending", is_flag=True, help="Publish the seed to pending/.")
 @click.option("--emit/--no-emit", default=True, help="With --pending, log the event.")
 @click.option("--enrich/--no-enrich", default=True, help="Give tags to the rules that have none.")
 @click.option("--no-edges", is_flag=True, help="Leave out the rules that were derived from edges.")
 @click.option("--top", type=click.IntRange(1), metavar="N", help="Keep only the N best rules.")
+@click.option(
+    "--any-size", is_flag=True, help="With --pending, publish more than the real buildlog takes."
+)
 @click.option("--load", is_flag=True, help="Make the real buildlog serve this seed.")
 @click.option(
     "--python",
@@ -94,6 +97,7 @@ def buildlog(
     enrich: bool,
     no_edges: bool,
     top: int | None,
+    any_size: bool,
     load: bool,
     python: str | None,
 ) -> None:
@@ -106,7 +110,7 @@ def buildlog(
     seed = graph.project_seed(domain, persona=persona, enrich=enrich, edges=not no_edges, top=top)
     size = count(len(seed["rules"]), "rule")
     if pending:
-        say(graph.publish_seed(seed, emit_signal=emit))
+        say(graph.publish_seed(seed, emit_signal=emit, any_size=any_size))
         warn(f"published {size}")
     if output:
         replace_file(output, graph.render_seed(seed), durable=True)

@@ -2,11 +2,13 @@
 
 from qortex.ends.arguments import InvalidArgument, argument
 from qortex.ends.database import (
+    IDENTITY_TABLE,
     Migration,
     StoreError,
     open_store,
     run_script,
     snapshot,
+    store_id,
     to_json,
     transaction,
 )
@@ -28,7 +30,7 @@ from qortex.ends.evidence import (
 )
 from qortex.ends.identity import EXPERIENCE, LESSON_PREFIX, digest, fingerprint, plain_wording
 from qortex.ends.projects import PROJECT_VARIABLE, Project, find_project, id_from, source_name
-from qortex.ends.receiving import receive
+from qortex.ends.receiving import receive, subscriber_name
 from qortex.ends.rule_files import (
     DEFAULT_CATEGORY,
     WholeRule,
@@ -42,6 +44,7 @@ __all__ = [
     "ERASED",
     "EVIDENCE_TABLES",
     "EXPERIENCE",
+    "IDENTITY_TABLE",
     "LESSON_PREFIX",
     "MISTAKE",
     "NAMED",
@@ -75,6 +78,8 @@ __all__ = [
     "snapshot",
     "sound",
     "source_name",
+    "store_id",
+    "subscriber_name",
     "to_json",
     "transaction",
     "upgraded_body",

@@ -15,6 +15,11 @@ from qortex.interop.system import PRIVATE_FILE, make_folder
 _BUSY_SECONDS = 60.0
 _CACHE_KIB = 64 * 1024
 
+IDENTITY_TABLE = """
+    CREATE TABLE identity (id TEXT NOT NULL);
+    INSERT INTO identity (id) VALUES (lower(hex(randomblob(8))))
+"""
+
 Migration = str | Callable[[sqlite3.Connection], None]
 """Statements with a semicolon between them, or a function."""
 
@@ -70,6 +75,11 @@ def snapshot(db: sqlite3.Connection) -> Iterator[None]:
         yield
     finally:
         db.rollback()
+
+
+def store_id(db: sqlite3.Connection) -> str:
+    """Tells this store from every other."""
+    return str(db.execute("SELECT id FROM identity").fetchone()["id"])
 
 
 def run_script(db: sqlite3.Connection, statements: str) -> None:

@@ -1,5 +1,6 @@
 """Takes a text out of a store's file, for good."""
 
+import re
 import sqlite3
 from typing import Any
 
@@ -23,12 +24,10 @@ _PROSE = {
 
 def scrub(db: sqlite3.Connection, table: str, column: str, text: str) -> None:
     """In a column of JSON, replace each piece of prose that quotes `text`."""
-    wording = f" {plain_wording(text)} "
+    quotation = re.compile(rf"(?<!\w){re.escape(plain_wording(text))}(?!\w)")
 
     def is_quoted(prose: str) -> bool:
-        found = plain_wording(prose)
-        # One word would match inside many others, so it must stand alone.
-        return (wording.strip() if wording.count(" ") > 2 else wording) in f" {found} "
+        return bool(quotation.search(plain_wording(prose)))
 
     def clean(value: Any, key: str = "") -> Any:
         if isinstance(value, dict):

@@ -2,61 +2,67 @@
 
 import sqlite3
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from qortex.ends.database import transaction
-from qortex.interop import Document, InvalidDocument, LeavePending, Outcome
+from qortex.ends.database import store_id, transaction
+from qortex.interop import Document, LeavePending, Outcome
 from qortex.interop.spool import Parcel, Spool, consume_groups
 
 _GROUP = 256
 
 
+def subscriber_name(db: sqlite3.Connection, program: str) -> str:
+    """Each store has its own, so that a new one starts with all that the spool still keeps."""
+    return f"{program}-{store_id(db)[:8]}"
+
+
 def receive(
     db: sqlite3.Connection,
     spool: Spool,
-    name: str,
+    program: str,
     store: Callable[[Document[Any], bool], object],
     on_outcome: Callable[[Outcome], object],
 ) -> None:
-    """Consume pending/, and then, as the subscriber `name`, what another consumer took first.
+    """Consume pending/, and then, as a subscriber, what another consumer took first.
 
     `store` runs in a transaction. It is told whether the document is one of the latter.
     """
     taken: set[tuple[str, int]] = set()
-    repeats: set[str] = set()
+    told: set[str] = set()
 
     def handle(parcels: list[Parcel], is_late: bool) -> None:
         try:
             with transaction(db):
                 for parcel in parcels:
                     identity = parcel.name, hash(parcel.raw)
-                    if is_late and identity in taken:
-                        repeats.add(parcel.name)
-                        continue
-                    taken.add(identity)
-                    try:
-                        document = parcel.parse()
-                    except InvalidDocument as error:
-                        parcel.fail(str(error))
-                    else:
-                        store(document, is_late)
+                    if not is_late:
+                        taken.add(identity)
+                    if not is_late or identity not in taken:
+                        store_one(parcel, is_late)
         except sqlite3.Error as error:
             raise LeavePending(f"cannot store the {spool.noun}: {error}") from error
 
-    def note(outcome: Outcome) -> None:
-        if outcome.path.name not in repeats:
-            on_outcome(outcome)
-        if outcome.error is not None:
-            repeats.add(outcome.path.name)
+    def store_one(parcel: Parcel, is_late: bool) -> None:
+        db.execute("SAVEPOINT parcel")
+        try:
+            store(parcel.parse(), is_late)
+        except (ValueError, OverflowError) as error:  # The artifact's own fault.
+            db.execute("ROLLBACK TO parcel")
+            parcel.fail(str(error))
+        db.execute("RELEASE parcel")
 
-    consume_groups(
-        spool, lambda each: handle(each, False), size=_GROUP, source=name, on_outcome=note
-    )
-    consume_groups(
-        spool,
-        lambda each: handle(each, True),
-        size=_GROUP,
-        subscriber=name,
-        source=name,
-        on_outcome=note,
-    )
+    def note(outcome: Outcome) -> None:
+        if outcome.path.name not in told:
+            told.add(outcome.path.name)
+            on_outcome(outcome)
+
+    for subscriber in (None, subscriber_name(db, program)):
+        consume_groups(
+            spool,
+            partial(handle, is_late=subscriber is not None),
+            size=_GROUP,
+            subscriber=subscriber,
+            source=program,
+            on_outcome=note,
+        )

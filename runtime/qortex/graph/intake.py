@@ -15,7 +15,7 @@ from qortex.contracts import (
     RewardSignal,
     SessionSummary,
 )
-from qortex.ends import EXPERIENCE, complete_rules, digest, receive, transaction
+from qortex.ends import EXPERIENCE, complete_rules, digest, receive, subscriber_name, transaction
 from qortex.graph.citations import node_of, weigh_edge
 from qortex.graph.store import open_graph
 from qortex.graph.writing import Kind, propose, propose_edge, put_concepts, put_edge
@@ -31,7 +31,7 @@ from qortex.interop import (
 from qortex.interop.spool import backlog
 from qortex.interop.system import read_regular
 
-SUBSCRIBER = "qortex"
+_PROGRAM = "qortex"
 _UNSTATED_CONFIDENCE = 0.5
 
 
@@ -70,14 +70,14 @@ def ingest_emissions(
             with transaction(db, commit=False):
                 _rehearse(db, spool, intake, note)
         else:
-            receive(db, spool, SUBSCRIBER, lambda each, _: _store(db, each, intake), note)
+            receive(db, spool, _PROGRAM, lambda each, _: _store(db, each, intake), note)
     return intake
 
 
 def _rehearse(
     db: sqlite3.Connection, spool: EmissionSpool, intake: Intake, note: Callable[[Outcome], None]
 ) -> None:
-    for path in dict.fromkeys([*backlog(spool), *backlog(spool, SUBSCRIBER)]):
+    for path in dict.fromkeys([*backlog(spool), *backlog(spool, subscriber_name(db, _PROGRAM))]):
         if contract := spool.contract_for(path.name):
             try:
                 raw = read_regular(path, MAX_DOCUMENT_BYTES)

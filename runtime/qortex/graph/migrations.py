@@ -8,6 +8,7 @@ from qortex.contracts import Concept, Edge, Rule
 from qortex.ends import (
     EVIDENCE_TABLES,
     EXPERIENCE,
+    IDENTITY_TABLE,
     LESSON_PREFIX,
     Migration,
     WholeRule,
@@ -51,8 +52,6 @@ _FIRST_TABLES = """
 _REVIEW_TABLES = """
     ALTER TABLE rules RENAME TO old_rules;
     ALTER TABLE edges RENAME TO old_edges;
-    CREATE TABLE graph (id TEXT NOT NULL);
-    INSERT INTO graph (id) VALUES (lower(hex(randomblob(8))));
     CREATE TABLE domains (name TEXT PRIMARY KEY) WITHOUT ROWID;
     INSERT INTO domains (name) SELECT DISTINCT domain FROM rule_hashes;
     CREATE TABLE edges (
@@ -88,7 +87,7 @@ _REVIEW_TABLES = """
 
 
 def _add_review(db: sqlite3.Connection) -> None:
-    run_script(db, f"{_REVIEW_TABLES};{EVIDENCE_TABLES}")
+    run_script(db, f"{_REVIEW_TABLES};{EVIDENCE_TABLES};{IDENTITY_TABLE}")
     for (stored,) in db.execute("SELECT body FROM old_rules ORDER BY rowid").fetchall():
         body = upgraded_body(stored)
         _sort_rule(db, WholeRule(msgspec.json.decode(body, type=Rule, strict=False), body))

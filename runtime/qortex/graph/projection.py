@@ -9,7 +9,7 @@ import msgspec
 from msgspec import UNSET, UnsetType
 
 from qortex.contracts import Coverage, Seed, SeedMetadata
-from qortex.ends import NO_EVIDENCE, InvalidArgument, transaction
+from qortex.ends import NO_EVIDENCE, InvalidArgument, store_id, transaction
 from qortex.graph.review import withdrawn
 from qortex.graph.rules import Ranked, decode_rule, ranked_rules
 from qortex.graph.store import known_domains, open_graph
@@ -70,10 +70,17 @@ def project_seed(
 
 
 def publish_seed(
-    seed: dict[str, Any], config: InteropConfig | None = None, *, emit_signal: bool = True
+    seed: dict[str, Any],
+    config: InteropConfig | None = None,
+    *,
+    emit_signal: bool = True,
+    any_size: bool = False,
 ) -> Path:
-    """Put a projected seed in pending/. Raises `SeedTooLarge` if buildlog would refuse it."""
-    if refusal := _why_refused(seed):
+    """Put a projected seed in pending/. Raises `SeedTooLarge` if buildlog would refuse it.
+
+    `any_size` lifts those limits, which `qortex.buildlog` does not have.
+    """
+    if not any_size and (refusal := _why_refused(seed)):
         sizes = range(1, min(len(seed["rules"]), BUILDLOG_MAX_RULES) + 1)
         fitting = bisect_right(sizes, False, key=lambda size: bool(_why_refused(_cut(seed, size))))
         advice = (
@@ -81,7 +88,10 @@ def publish_seed(
             if fitting
             else "no --top N would fit, so shorten or remove the first rule"
         )
-        raise SeedTooLarge(f"buildlog would refuse this seed: {refusal}; {advice}")
+        raise SeedTooLarge(
+            f"the real buildlog would refuse this seed: {refusal}; {advice}. "
+            "If you do not run that program, use --any-size to publish it whole."
+        )
     domain = seed["metadata"].get("covers", {}).get("domain") or domain_of(seed)
     return write_seed_to_pending(seed, seed["persona"], domain, config, emit_signal)
 
@@ -102,7 +112,7 @@ def _coverage(db: sqlite3.Connection, domain: str | None) -> Coverage | UnsetTyp
     if not known_domains(db):
         return UNSET
     return Coverage(
-        graph=db.execute("SELECT id FROM graph").fetchone()["id"],
+        graph=store_id(db),
         domain=UNSET if domain is None else domain,
         withdrawn=withdrawn(db) or UNSET,
     )

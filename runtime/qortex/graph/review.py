@@ -13,6 +13,7 @@ from qortex.ends import (
     fingerprint,
     plain_wording,
     scrub,
+    to_json,
     transaction,
 )
 from qortex.graph.citations import pass_on_aliases
@@ -186,12 +187,9 @@ def _reject(db: sqlite3.Connection, rule_id: str) -> list[Rule]:
 
 
 def _erase(db: sqlite3.Connection, rule: Rule) -> None:
-    named = {"id": rule.provenance.id, "erased": ERASED}
-    db.execute(
-        """UPDATE proposals SET erased = 1, body = json_set(body, '$.rule', :erased)
-        WHERE id = :id""",
-        named,
-    )
+    remains = Rule(rule=ERASED, category=rule.category, provenance=rule.provenance)
+    named = {"id": rule.provenance.id, "body": to_json(remains)}
+    db.execute("UPDATE proposals SET erased = 1, body = :body WHERE id = :id", named)
     db.execute("DELETE FROM aliases WHERE id = :id AND name LIKE '#%'", named)
     for table in ("concepts", "edges", "history"):
         scrub(db, table, "body", rule.rule)
