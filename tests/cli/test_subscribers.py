@@ -25,7 +25,7 @@ def test_consume_takes_only_the_given_types_and_as_a_subscriber():
     interop.emit_artifact(example("learned_rules") | {"n": 2}, "learned_rules", "shop")
     done = qortex("emissions", "consume", "--subscriber", "tool", "--type", "learned_rules")
     assert json.loads(done.stdout)["n"] == 2
-    assert emissions.numbers("pending") == [1, 2]
+    assert emissions.drain() == [1, 2]
 
 
 def test_status_pending_and_retry_act_for_the_subscriber(direction):

@@ -368,29 +368,28 @@ def test_consumer_takes_only_the_types_that_it_asks_for(types):
 
 
 NARROWING = """
-from typing import assert_type
-
-from qortex.contracts import Emission, LearnedRules, MistakeManifest, Seed
+from qortex.contracts import LearnedRules, MistakeManifest
 from qortex.interop import Document, consume_emissions, consume_emissions_async, consume_seeds
 
 def learn(delivery: Document[LearnedRules]) -> None: ...
 async def either(delivery: Document[LearnedRules | MistakeManifest]) -> None: ...
 
 async def main() -> None:
-    consume_seeds(lambda each: assert_type(each.document, Seed))
-    consume_emissions(lambda each: assert_type(each.document, Emission))
-    consume_emissions(lambda each: assert_type(each.document, LearnedRules), types=[LearnedRules])
+    consume_seeds(lambda each: each.document.persona)
+    consume_seeds(lambda each: each.document.edges)  # type: ignore[attr-defined]
+    consume_emissions(lambda each: each.document.edges)  # type: ignore[union-attr]
+    consume_emissions(lambda each: each.document.edges, types=[MistakeManifest])
     consume_emissions(lambda each: each.data, types=["learned_rules"])
     consume_emissions(learn, types=[LearnedRules])
     await consume_emissions_async(either, types=[LearnedRules, MistakeManifest])
     consume_emissions(learn)  # type: ignore[arg-type]
-    consume_emissions(learn, types=[MistakeManifest])  # type: ignore[list-item]
+    consume_emissions(learn, types=[MistakeManifest])  # type: ignore[arg-type]
 """
 
 
 def test_handlers_document_type_follows_from_the_types(tmp_path):
     (tmp_path / "use.py").write_text(NARROWING)
-    # Strict mode reports an ignore that is not needed, so the last two lines must be errors.
+    # Strict mode reports an ignore that is not needed, so each of those lines must be an error.
     run(sys.executable, "-m", "mypy", "--strict", tmp_path / "use.py", cwd=CHECKOUT)
 
 
