@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack, contextmanager
 
-from qortex.conformance.adapter import Adapter
+from qortex.conformance import Adapter
 from tests.support import adapter
 
 LANGUAGES = ["python", "js", "go"]

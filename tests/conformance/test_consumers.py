@@ -76,3 +76,29 @@ def test_example_prints_the_rules_of_a_pending_seed(language, home):
         ["node", JS_CONSUMER / "example.js"] if language == "js" else [GO_PROGRAMS / "example"]
     )
     assert run(*command, home).startswith('0.25 "Mind the gap"\n')
+
+
+def test_one_subscriber_in_three_languages_gets_each_artifact_once(direction):
+    count, produced = 120, threading.Event()
+    request = {"op": "consume", "spool": spool_of(direction), "lease": 30, "delay": 0.005}
+
+    def subscribe(process):
+        handled, is_last = [], False
+        while not is_last:
+            is_last = produced.is_set()
+            handled += process.ask(request | {"subscriber": "audit"})["handled"]
+        return [call["value"]["n"] for call in handled]
+
+    with started() as processes, ThreadPoolExecutor(3) as pool:
+        for process in processes.values():
+            process.ask({"op": "hello"})
+        shares = pool.map(subscribe, processes.values())
+        try:
+            for n in range(count):
+                direction.publish(n)
+                if n % 3 == 0:
+                    direction.drain()
+        finally:
+            produced.set()
+        assert sorted(n for share in shares for n in share) == list(range(count))
+    assert direction.drain() == [count - 2, count - 1]

@@ -153,3 +153,16 @@ def test_artifact_whose_note_a_power_cut_lost_has_one_event(library, direction, 
     assert consumed(library, direction) == [0]
     assert [event["path"] for event in direction.logged("pending")] == [str(path)]
     assert direction.leftovers() == []
+
+
+@pytest.mark.parametrize("folder", ["pending", "processed"])
+def test_artifact_that_a_dead_consumer_had_given_back_has_one_outcome(library, direction, folder):
+    path = direction.publish()
+    claim = path.parent / ".claims/working-1-1-5c1f0e7a9b3d2468"
+    os.link(path, path.parent / ".held")
+    if folder == "processed":
+        direction.drain()
+    os.renames(path.parent / ".held", claim / path.name)
+    assert consumed(library, direction) == ([0] if folder == "pending" else [])
+    assert len(direction.logged("processed")) == 1
+    assert direction.leftovers() == []

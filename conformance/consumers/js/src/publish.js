@@ -2,7 +2,7 @@ import { linkSync } from "node:fs";
 import { join } from "node:path";
 import { parseDocument } from "./documents/contracts.js";
 import { asciiJson, writeJson } from "./documents/json.js";
-import { writeYaml } from "./documents/yaml.js";
+import { writeYaml } from "./documents/yaml-writer.js";
 import { InvalidDocument } from "./errors.js";
 import { createFile, entriesOf, newToken, remove, statusOf, sync, unlessMissing } from "./files.js";
 import { isArtifact, newName } from "./names.js";

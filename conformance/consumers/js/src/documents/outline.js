@@ -4,7 +4,7 @@ import { InvalidDocument } from "../errors.js";
 import { MAX_DEPTH, MAX_NODES, tooDeep, tooManyNodes } from "./tree.js";
 
 const BLANKS = /(?:[ \t]+|#[^\n]*)/y;
-const PROPERTY = /!<[^ \t\n]*|[&!*][^ \t\n,[\]{}]*/y;
+const PROPERTY = /!<[^> \t\n]*>?|[&!*][^ \t\n,[\]{}]*/y;
 const END_OF_BLOCK_TEXT = /:[ \t\n]|[ \t]#|\n/g;
 const END_OF_FLOW_TEXT = /:[ \t\n,[\]{}]|[ \t\n]#|[,[\]{}]/g;
 const LINE_START = /\n( *)(?! )[ \t]*[^ \t\n]/g;
@@ -32,8 +32,6 @@ export function outline(text) {
     if (awaitsEntry && !"]}".includes(mark)) nodes += 1;
     if (column < 0) column = at - lineStart;
     if (depth === 0) spanStart = at;
-    // js-yaml overlooks spaces before the first marker or directive.
-    const startsLine = at === lineStart || nodes === 0;
     const standsAlone = " \t\n".includes(text[at + 1]);
 
     if (depth === 0 && standsAlone && "-?:".includes(mark)) {
@@ -47,11 +45,12 @@ export function outline(text) {
     else if ("\"'".includes(mark)) at = endOfQuoted(text, at);
     else if ("&!*".includes(mark)) at = endOf(PROPERTY, text, at);
     else if (depth > 0) at = startOf(END_OF_FLOW_TEXT, text, at);
-    else if (startsLine && isMarker(text, at)) {
+    else if (mark === "%") at = text.indexOf("\n", at);
+    else if (at === lineStart && isMarker(text, at)) {
       [nodes, parent, column, at] = [nodes + Number(mark === "-"), -1, -1, at + 3];
-    } else if (startsLine && mark === "%") at = text.indexOf("\n", at);
-    else if (startsLine && mark === "\ufeff") {
-      throw new InvalidDocument("syntax", "", "has a second byte order mark");
+    } else if (at === lineStart ? mark === "\ufeff" : nodes === 0 && isMarker(text, at)) {
+      // js-yaml would skip these, where YAML has them as text.
+      throw new InvalidDocument("syntax", "", "has a misplaced byte order mark or ---");
     } else {
       at = startOf(END_OF_BLOCK_TEXT, text, at);
       if (text[at] !== ":") at = endOfIndented(text, at, parent);

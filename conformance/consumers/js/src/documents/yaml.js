@@ -1,7 +1,7 @@
-import { dump, EVENT_ID, getScalarValue, parseEvents, SCALAR_STYLE } from "js-yaml";
+import { EVENT_ID, getScalarValue, parseEvents, SCALAR_STYLE } from "js-yaml";
 import { InvalidDocument, messageOf } from "../errors.js";
 import { outline } from "./outline.js";
-import { MAX_BYTES, TextOrNumber, Tree, tooDeep, tooLarge } from "./tree.js";
+import { TextOrNumber, Tree, tooDeep } from "./tree.js";
 
 /** @import { Event, ScalarEvent } from "js-yaml" */
 
@@ -59,14 +59,6 @@ export function readYaml(source) {
 
   if (events.length) add(1);
   return tree.root;
-}
-
-/** js-yaml's default schema quotes what YAML 1.1 or 1.2 would misread (YAML-10).
- * @param {unknown} document */
-export function writeYaml(document) {
-  const text = dump(document, { noRefs: true, lineWidth: -1 });
-  if (Buffer.byteLength(text) > MAX_BYTES) throw tooLarge();
-  return text;
 }
 
 /** @param {string} text */
