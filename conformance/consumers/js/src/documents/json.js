@@ -53,7 +53,10 @@ function finite(key, value) {
 export const writeJson = (value) => `${JSON.stringify(value, finite) ?? null}\n`;
 
 /** For a log, and without a line end (LOG-1). @param {unknown} value */
-export const asciiJson = (value) => writeJson(value).trimEnd().replace(/[\x7f-\uffff]/g, escapeUnit);
+export const asciiJson = (value) =>
+  writeJson(value)
+    .trimEnd()
+    .replace(/[\x7f-\uffff]/g, escapeUnit);
 
 /** @param {string} unit */
 export const escapeUnit = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
