@@ -333,8 +333,13 @@ export interface ReviewIssue {
   /** The ids of the rules that the reviewer applied, usually as a list. */
   rules_consulted?: unknown;
   /** Why each of those rules applies, usually as a mapping from its id. */
-  rule_reasoning?: unknown;
+  rule_reasoning?: ReviewIssueRuleReasoning | null;
 }
+
+/** Why each of those rules applies, usually as a mapping from its id. */
+export type ReviewIssueRuleReasoning = ReviewIssueRuleReasoningObject | unknown[] | string | number | boolean;
+
+export type ReviewIssueRuleReasoningObject = { [key: string]: unknown };
 
 /** Facts about the emission of a reward. */
 export interface RewardMetadata {

@@ -99,6 +99,14 @@ def test_rule_keeps_its_evidence_when_it_gains_an_id_and_is_then_reworded():
     ]
 
 
+def test_rule_keeps_its_evidence_when_an_editor_saves_it_in_another_form():
+    [first] = add(curated("Caf\u00e9 first")).added
+    emit(manifest(edge("mistake:1", "supports", first.provenance.id)))
+    graph.ingest_emissions()
+    assert add(curated("Cafe\u0301\u00a0first")).retired == []
+    assert [each.supports for each in graph.list_rules()] == [1]
+
+
 def test_rules_that_share_an_id_are_all_kept():
     add(seed(rule("one", id="x"), rule("two", id="x"), rule("three", id="x", domain="other")))
     assert projected() == ["one", "two", "three"]

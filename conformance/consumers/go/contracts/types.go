@@ -608,7 +608,7 @@ type ReviewIssue struct {
 	RulesConsultedIsNull bool `json:"-" null:"rules_consulted"`
 
 	// Why each of those rules applies, usually as a mapping from its id.
-	RuleReasoning any `json:"rule_reasoning,omitzero"`
+	RuleReasoning *ReviewIssueRuleReasoning `json:"rule_reasoning,omitzero"`
 
 	// Whether a nil RuleReasoning stands for null, and not for an absent field.
 	RuleReasoningIsNull bool `json:"-" null:"rule_reasoning"`
@@ -622,6 +622,50 @@ func (v ReviewIssue) MarshalJSON() ([]byte, error) {
 	type fields ReviewIssue
 	return marshalWithNulls(fields(v))
 }
+
+// Why each of those rules applies, usually as a mapping from its id.
+type ReviewIssueRuleReasoning struct {
+	// Set if this is the member in use.
+	Object ReviewIssueRuleReasoningObject
+
+	// Set if this is the member in use.
+	List []any
+
+	// Set if this is the member in use.
+	String *string
+
+	// Set if this is the member in use.
+	Number *float64
+
+	// Set if this is the member in use.
+	Boolean *bool
+}
+
+func (v *ReviewIssueRuleReasoning) UnmarshalJSON(data []byte) error {
+	return unmarshal(data, v)
+}
+
+func (v ReviewIssueRuleReasoning) MarshalJSON() ([]byte, error) {
+	return marshalMember(v)
+}
+
+func (v *ReviewIssueRuleReasoning) member(value any) any {
+	switch {
+	case is[map[string]any](value):
+		return &v.Object
+	case is[[]any](value):
+		return &v.List
+	case is[string](value):
+		return &v.String
+	case is[float64](value):
+		return &v.Number
+	case is[bool](value):
+		return &v.Boolean
+	}
+	return nil
+}
+
+type ReviewIssueRuleReasoningObject map[string]any
 
 // Facts about the emission of a reward.
 type RewardMetadata struct {

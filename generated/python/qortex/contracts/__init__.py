@@ -271,39 +271,7 @@ The kinds of edge that the graph knows.
 """
 
 
-class ReviewIssue(Struct, kw_only=True):
-    """
-    One finding. An agent writes it and buildlog does not check it, so any field may be absent, and most may hold any value.
-    """
-
-    severity: Any | UnsetType = UNSET
-    """
-    The reviewer's word for its weight, such as `major`.
-    """
-    category: Any | UnsetType = UNSET
-    """
-    The group that the finding falls in, usually as text.
-    """
-    description: Any | UnsetType = UNSET
-    """
-    What is wrong, usually as text.
-    """
-    rule_learned: str | UnsetType | None = UNSET
-    """
-    The general rule to draw from it.
-    """
-    location: Any | UnsetType = UNSET
-    """
-    Where it is, such as `cart.py:12`.
-    """
-    rules_consulted: Any | UnsetType = UNSET
-    """
-    The ids of the rules that the reviewer applied, usually as a list.
-    """
-    rule_reasoning: Any | UnsetType = UNSET
-    """
-    Why each of those rules applies, usually as a mapping from its id.
-    """
+ReviewIssueRuleReasoningObject: TypeAlias = dict[str, Any]
 
 
 class RewardMetadata(Struct, kw_only=True):
@@ -657,30 +625,6 @@ class Event(Struct, kw_only=True):
     """
 
 
-class GauntletReview(Struct, kw_only=True):
-    """
-    The emission of one round of a rule-driven code review.
-    """
-
-    iteration: int
-    """
-    The number of this round, by the agent's own count.
-    """
-    issues: list[ReviewIssue]
-    """
-    What the review found.
-    """
-    action: str
-    """
-    The step that the tool chose next, such as `fix_criticals`.
-    """
-    rules_credited: list[str] | UnsetType = UNSET
-    """
-    The ids of the rules that led to a finding.
-    """
-    sampling_delta: GauntletReviewSamplingDelta | UnsetType = UNSET
-
-
 class LearnedRules(Struct, kw_only=True):
     """
     The emission of rules that a tool learned from a review. It is a seed that travels the other way.
@@ -710,6 +654,14 @@ class MapperSettings(Struct, kw_only=True):
     """
     The names of the mappers that add nothing to a mistake manifest.
     """
+
+
+ReviewIssueRuleReasoning: TypeAlias = (
+    ReviewIssueRuleReasoningObject | list[Any] | str | float | bool
+)
+"""
+Why each of those rules applies, usually as a mapping from its id.
+"""
 
 
 class RuleFile(Struct, kw_only=True):
@@ -799,6 +751,41 @@ class MistakeManifest(Struct, kw_only=True):
     metadata: MistakeMetadata
 
 
+class ReviewIssue(Struct, kw_only=True):
+    """
+    One finding. An agent writes it and buildlog does not check it, so any field may be absent, and most may hold any value.
+    """
+
+    severity: Any | UnsetType = UNSET
+    """
+    The reviewer's word for its weight, such as `major`.
+    """
+    category: Any | UnsetType = UNSET
+    """
+    The group that the finding falls in, usually as text.
+    """
+    description: Any | UnsetType = UNSET
+    """
+    What is wrong, usually as text.
+    """
+    rule_learned: str | UnsetType | None = UNSET
+    """
+    The general rule to draw from it.
+    """
+    location: Any | UnsetType = UNSET
+    """
+    Where it is, such as `cart.py:12`.
+    """
+    rules_consulted: Any | UnsetType = UNSET
+    """
+    The ids of the rules that the reviewer applied, usually as a list.
+    """
+    rule_reasoning: ReviewIssueRuleReasoning | UnsetType | None = UNSET
+    """
+    Why each of those rules applies, usually as a mapping from its id.
+    """
+
+
 class RewardSignal(Struct, kw_only=True):
     """
     The emission of a verdict on a piece of work, as evidence for or against the rules that were active.
@@ -853,6 +840,30 @@ class SessionSummary(Struct, kw_only=True):
     The rules to add to the graph, usually none.
     """
     metadata: SessionMetadata
+
+
+class GauntletReview(Struct, kw_only=True):
+    """
+    The emission of one round of a rule-driven code review.
+    """
+
+    iteration: int
+    """
+    The number of this round, by the agent's own count.
+    """
+    issues: list[ReviewIssue]
+    """
+    What the review found.
+    """
+    action: str
+    """
+    The step that the tool chose next, such as `fix_criticals`.
+    """
+    rules_credited: list[str] | UnsetType = UNSET
+    """
+    The ids of the rules that led to a finding.
+    """
+    sampling_delta: GauntletReviewSamplingDelta | UnsetType = UNSET
 
 
 Emission: TypeAlias = (
