@@ -68,7 +68,7 @@ def checked(field):
         (PERSON | {"type": ["object", "null"]}, "To allow null", {"anyOf": [PERSON, NULL]}),
         ({"oneOf": [PERSON, AB]}, "need a tag", {"oneOf": [variant("a"), variant("b")]}),
         ({"oneOf": [variant("a"), variant("a")]}, "need a tag", {"oneOf": [variant("a"), variant("b")]}),
-        ({"oneOf": [variant("a-b"), variant("a_b")]}, "NoteNewAB is taken", {"oneOf": [variant("a"), variant("b")]}),
+        ({"oneOf": [variant("a-b"), variant("a_b")]}, "change the value of a tag", {"oneOf": [variant("a"), variant("b")]}),
         (AB | {"oneOf": [variant("a"), variant("b")]}, "into each member", MAP | {"oneOf": [variant("a", a=TEXT), variant("b", a=TEXT)]}),
         ({"oneOf": [{"const": "a"}, {"const": "b"}]}, 'one "enum"', {"enum": ["a", "b"]}),
         ({"anyOf": [{"$ref": "#/definitions/Either"}, LIST]}, "list the members", {"anyOf": [STRING, NUMBER, LIST]}),

@@ -69,6 +69,32 @@ class Sources:
         return target, pointer, node
 
 
+@dataclass(frozen=True)
+class Place:
+    """A schema, and where it is written."""
+
+    sources: Sources
+    file: str
+    pointer: str
+    node: Schema
+
+    def at(self, *steps: str | int) -> "Place":
+        node: Any = self.node
+        for step in steps:
+            node = node[step]
+        return Place(self.sources, self.file, "/".join([self.pointer, *map(str, steps)]), node)
+
+    def target(self) -> "Place":
+        """What its `$ref` names."""
+        return Place(self.sources, *self.sources.resolve(self.file, self.node["$ref"]))
+
+    def resolved(self) -> "Place":
+        return self.target().resolved() if "$ref" in self.node else self
+
+    def __str__(self) -> str:
+        return f"{self.file}#{self.pointer}"
+
+
 def contract_name(file: str) -> str:
     """`seed` for seed.v1.schema.json, and `seed.v2` for its successor."""
     return file.removesuffix(".schema.json").removesuffix(".v1")

@@ -26,34 +26,25 @@ _RUFF = "--isolated --line-length 100 --target-version py311 --quiet --no-cache 
 _HEADER = f'# {NOTICE}\n"""The typed form of each contract. The schemas lie in schemas/."""'
 _EMPTY = {"string": 'str = ""', "integer": "int = 0", "number": "float = 0.0"}
 
-_Tags = dict[str, tuple[str, str]]
-"""By the name of a variant, its tag's field and value."""
-
 
 def package(model: Model) -> dict[str, str]:
     if not (find_spec("datamodel_code_generator") and find_spec("ruff")):
         raise ContractError(
             "generating Python types needs the extra: pip install 'qortex-interop[codegen]'"
         )
-    # The generator tags no variant of a union that has other members too, so tags are added after.
-    tags = {
-        member.shape.name: (shape.tag, member.tag)
-        for shape in model.types.values()
-        for member in shape.members
-        if member.tag is not None
-    }
-    definitions = {name: _definition(shape, tags) for name, shape in model.types.items()}
+    definitions = {name: _definition(shape, model) for name, shape in model.types.items()}
     arguments = [*_GENERATE.split(), "--custom-file-header", _HEADER]
-    code = _completed(_run(arguments, json.dumps({"definitions": definitions})), model, tags)
+    code = _completed(_run(arguments, json.dumps({"definitions": definitions})), model)
     code += _emission_union(model) + "".join(map(_lenient, model.with_role("signal").values()))
     code = _run(f"ruff check --fix-only --select F401,I,UP,PIE,RUF036 {_RUFF}".split(), code)
     return {"__init__.py": _run(f"ruff format {_RUFF}".split(), code), "py.typed": ""}
 
 
-def _definition(shape: Shape, tags: _Tags) -> Schema:
+def _definition(shape: Shape, model: Model) -> Schema:
     """The type alone, without its bounds: the contract gives the verdict, not the type."""
-    if shape.name in tags:
-        fields = (field for field in shape.fields if field.name != tags[shape.name][0])
+    # The generator tags no variant of a union that has other members too, so tags are added after.
+    if shape.name in model.tags:
+        fields = (field for field in shape.fields if field.name != model.tags[shape.name][0])
         shape = replace(shape, fields=tuple(fields))
     return _structure(shape) | _described(shape.schema)
 
@@ -94,7 +85,7 @@ def _described(schema: Schema) -> Schema:
     return {"description": f"Deprecated. {text}" if schema.get("deprecated") else text}
 
 
-def _completed(code: str, model: Model, tags: _Tags) -> str:
+def _completed(code: str, model: Model) -> str:
     """Add what the generator leaves out: the tags of variants, and boolean literals."""
     lines = code.split("\n")
     nodes = {
@@ -106,8 +97,8 @@ def _completed(code: str, model: Model, tags: _Tags) -> str:
         if name not in nodes:
             raise ContractError(f"Python cannot have a type called {name}; choose another name")
         first, last = nodes[name].lineno - 1, (nodes[name].end_lineno or 0) - 1
-        if name in tags:
-            field, tag = tags[name]
+        if name in model.tags:
+            field, tag = model.tags[name]
             at = next(n for n in range(first, last) if "kw_only=True" in lines[n])
             lines[at] = lines[at].replace("=True", f"=True, tag_field={field!r}, tag={tag!r}")
             if _is_attribute(field):

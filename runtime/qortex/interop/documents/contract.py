@@ -5,42 +5,35 @@ import os
 import sys
 from collections.abc import Iterator
 from functools import cache, cached_property
-from importlib import import_module
 from itertools import chain
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
-import jsonschema_rs
 import msgspec
 
-from qortex import contracts as generated
 from qortex.interop.documents.formats.yaml_writer import write_yaml
+from qortex.interop.documents.packages import BUILT_IN, Entry, Package, packages_in, unusable
 from qortex.interop.documents.plain import to_plain
 from qortex.interop.documents.schema_tree import Schema as Schema
 from qortex.interop.documents.schema_tree import SchemaTree
-from qortex.interop.errors import ConfigError, InvalidDocument, Location, Problem, UnknownContract
+from qortex.interop.errors import InvalidDocument, Location, Problem, UnknownContract
 from qortex.interop.limits import MAX_PROBLEMS, MORE
-from qortex.interop.system import StrPath, printable
+from qortex.interop.system import StrPath
+
+if TYPE_CHECKING:
+    from jsonschema_rs import Validator
 
 CONTRACTS_VARIABLE = "QORTEX_CONTRACTS"
-SCHEMAS = Path(generated.__file__).with_name("schemas")
-
-
-class _Entry(msgspec.Struct):
-    """One entry of a generated index.json."""
-
-    file: str
-    type: str
-    role: str
-    counts_rules: bool
+SCHEMAS = BUILT_IN.schemas
 
 
 class Contract:
-    """One version of a contract, in the `folder` of schemas that `package` holds."""
+    """One version of a contract."""
 
-    def __init__(self, entry: _Entry, folder: Path, package: str | None) -> None:
-        self.file, self.folder, self.package = entry.file, folder, package
-        self.type_name, self.counts_rules = entry.type, entry.counts_rules
+    def __init__(self, package: Package, entry: Entry) -> None:
+        self.package, self._entry = package, entry
+        self.folder, self.file = package.schemas, entry.file
+        self.counts_rules = entry.counts_rules
         self.role = entry.role
         """seed, emission, signal or file."""
         family, _, version = entry.file.removesuffix(".schema.json").rpartition(".v")
@@ -74,23 +67,13 @@ class Contract:
     @cached_property
     def type(self) -> Any:
         """The generated class, or a union of them. Raises `ConfigError`."""
-        if self.package is None:
-            raise _unusable(self.folder, "it has no Python types; generate them too")
-        home = self.folder.parents[self.package.count(".") + 1]
-        if self.folder != SCHEMAS and str(home) not in sys.path:
-            sys.path.append(str(home))
-        module = import_module(self.package)
-        twin = Path(module.__file__ or "").parent / "schemas" / self.file
-        if not twin.is_file() or twin.read_bytes() != self.render():
-            reason = f"`import {self.package}` finds other code, in {module.__file__}"
-            raise _unusable(self.folder, f"{reason}; name another package in codegen.toml")
-        return getattr(module, self.type_name)
+        return self.package.type_of(self._entry)
 
     def generates(self, cls: Any) -> bool:
         """Whether `cls` is this contract's type, one of its variants, or a subclass."""
         if not isinstance(cls, builtins.type):
-            return self.package in sys.modules and cls == self.type
-        is_from_package = any(base.__module__ == self.package for base in cls.__mro__)
+            return self.package.module in sys.modules and cls == self.type
+        is_from_package = any(base.__module__ == self.package.module for base in cls.__mro__)
         return is_from_package and issubclass(cls, get_args(self.type) or self.type)
 
     def typed(self, data: Any) -> Any:
@@ -155,7 +138,7 @@ class Contract:
         return SchemaTree(self.schema)
 
     @cached_property
-    def _whole(self) -> jsonschema_rs.Validator:
+    def _whole(self) -> "Validator":
         return self._tree.validator(self.schema)
 
 
@@ -178,10 +161,6 @@ def _name(family: str, version: int) -> str:
     return family if version == 1 else f"{family}.v{version}"
 
 
-def _unusable(folder: Path, reason: str) -> ConfigError:
-    return ConfigError(printable(f"cannot use the contracts in {folder}: {reason}"))
-
-
 _added: list[Path] = []
 
 
@@ -199,7 +178,7 @@ def all_contracts() -> dict[str, Contract]:
 
 def find_contract(family: str, version: int = 1) -> Contract | None:
     name = _name(family, version)
-    return _built_in().get(name) or all_contracts().get(name)
+    return _contracts_of(BUILT_IN).get(name) or all_contracts().get(name)
 
 
 def known_versions(role: str) -> list[int]:
@@ -230,41 +209,28 @@ def _of_type(cls: type) -> Contract | None:
 
 
 @cache
-def _built_in() -> dict[str, Contract]:
-    return _read_index(SCHEMAS, generated.__name__)
+def _contracts_of(package: Package) -> dict[str, Contract]:
+    contracts = (Contract(package, entry) for entry in package.entries())
+    return {contract.name: contract for contract in contracts}
 
 
 @cache
 def _gather(variable: str, *added: Path) -> dict[str, Contract]:
-    contracts = dict(_built_in())
+    known = dict(_contracts_of(BUILT_IN))
     for output in [*map(Path, filter(None, variable.split(os.pathsep))), *added]:
-        for name, contract in _read_output(Path(os.path.expanduser(output)).resolve()):
-            if name in contracts and contracts[name].schema != contract.schema:
-                reason = f"{name} is also in {contracts[name].folder}; rename it or its version"
-                raise _unusable(output, reason)
-            contracts.setdefault(name, contract)
-            for other in contracts.values():
-                shorter, longer = sorted([contract.family, other.family])
-                if contract.role == other.role == "emission" and longer.startswith(f"{shorter}_"):
-                    raise _unusable(output, f"a file name could mean {shorter} or {longer}")
-    return contracts
+        for package in packages_in(output):
+            for name, contract in _contracts_of(package).items():
+                for other in known.values():
+                    if reason := _clash(contract, other):
+                        raise unusable(output, reason)
+                known.setdefault(name, contract)
+    return known
 
 
-def _read_output(output: Path) -> Iterator[tuple[str, Contract]]:
-    python = output / "python"
-    packages: dict[Path, str | None] = {
-        index.parent: ".".join(index.parents[1].relative_to(python).parts)
-        for index in sorted(python.glob("*/**/schemas/index.json"))
-    } or {index.parent: None for index in output.glob("*/schemas/index.json")}
-    if not packages:
-        raise _unusable(output, "it is not a folder that `qortex codegen --output` wrote")
-    for folder, package in packages.items():
-        yield from _read_index(folder, package).items()
-
-
-def _read_index(folder: Path, package: str | None) -> dict[str, Contract]:
-    try:
-        entries = msgspec.json.decode((folder / "index.json").read_bytes(), type=dict[str, _Entry])
-        return {name: Contract(entry, folder, package) for name, entry in entries.items()}
-    except (OSError, ValueError) as error:
-        raise _unusable(folder, f"index.json is damaged ({error}); generate it again") from None
+def _clash(contract: Contract, other: Contract) -> str | None:
+    if contract.name == other.name and contract.schema != other.schema:
+        return f"{other.name} is also in {other.folder}; rename it, or add a version"
+    shorter, longer = sorted([contract.family, other.family])
+    if contract.role == other.role == "emission" and longer.startswith(f"{shorter}_"):
+        return f"a file name could mean {shorter} or {longer}; rename one of them"
+    return None

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
-
-import jsonschema_rs
+from typing import TYPE_CHECKING, Any
 
 from qortex.interop.documents.wording import explain
 from qortex.interop.errors import Location, Problem
 from qortex.interop.limits import MAX_PROBLEMS
 from qortex.interop.system import shorten
+
+if TYPE_CHECKING:
+    from jsonschema_rs import ValidationError, Validator
 
 Schema = dict[str, Any]
 
@@ -31,8 +32,8 @@ class SchemaTree:
 
     def __init__(self, root: Schema) -> None:
         self.root = root
-        self._validators: dict[int, jsonschema_rs.Validator] = {}
-        self._level_validators: dict[int, jsonschema_rs.Validator] = {}
+        self._validators: dict[int, Validator] = {}
+        self._level_validators: dict[int, Validator] = {}
 
     def resolve(self, node: Schema) -> Schema:
         while "$ref" in node:
@@ -55,7 +56,7 @@ class SchemaTree:
             members = [each for each in members if self._constant(each, tag) == value.get(tag)]
         return members[0] if members else {}
 
-    def validator(self, node: Schema) -> jsonschema_rs.Validator:
+    def validator(self, node: Schema) -> "Validator":
         if id(node) not in self._validators:
             self._validators[id(node)] = self._compile(node)
         return self._validators[id(node)]
@@ -92,7 +93,7 @@ class SchemaTree:
         else:
             types = (name for each in self._members(union) for name in _types(each))
             rule = {"type": list(dict.fromkeys(types))}
-        return _explained(jsonschema_rs.Draft7Validator(rule), rule, value, location)
+        return _explained(self._compile(rule), rule, value, location)
 
     def _members(self, node: Schema) -> list[Schema]:
         inner = node.get("anyOf") or node.get("oneOf")
@@ -113,7 +114,7 @@ class SchemaTree:
         constant = self.member(variant, name).get("const")
         return constant if isinstance(constant, str) else None
 
-    def _level_validator(self, node: Schema) -> jsonschema_rs.Validator:
+    def _level_validator(self, node: Schema) -> "Validator":
         """A validator for `node` that leaves its items, keys and fields alone."""
         if id(node) not in self._level_validators:
             level = {key: node[key] for key in node if key not in ("items", "propertyNames")}
@@ -122,7 +123,10 @@ class SchemaTree:
             self._level_validators[id(node)] = self._compile(level)
         return self._level_validators[id(node)]
 
-    def _compile(self, node: Schema) -> jsonschema_rs.Validator:
+    def _compile(self, node: Schema) -> "Validator":
+        # Many commands validate nothing, and this import takes a tenth of their time.
+        import jsonschema_rs
+
         return jsonschema_rs.Draft7Validator(
             node | {"definitions": self.root.get("definitions", {})},
             pattern_options=jsonschema_rs.RegexOptions(),
@@ -136,12 +140,12 @@ def _types(node: Schema) -> list[str]:
 
 
 def _explained(
-    validator: jsonschema_rs.Validator, node: Schema, value: Any, location: Location
+    validator: "Validator", node: Schema, value: Any, location: Location
 ) -> Iterator[Problem]:
     for error in sorted(validator.iter_errors(value), key=_precedence):
         yield from islice(explain(error, node, location), MAX_PROBLEMS + 1)
 
 
-def _precedence(error: jsonschema_rs.ValidationError) -> int:
+def _precedence(error: "ValidationError") -> int:
     """A wrong type explains every other error of the same value, and `not` explains none."""
     return {"type": 0, "not": 2}.get(str(error.schema_path[-1]), 1)
