@@ -24,7 +24,8 @@ def markdown_item(skill: Skill, marker: str = "- ", *, cite: bool = True) -> str
     indent = " " * len(marker)
     lines = _item(marker, label, skill.rule)
     for name, text in notes.items():
-        if text.strip():
+        # The real qortex fills a missing rationale with the rule itself.
+        if text.strip() and text != skill.rule:
             lines += [line and indent + line for line in _item("- ", f"{name}:", text)]
     return "\n".join(lines)
 

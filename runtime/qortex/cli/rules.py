@@ -275,7 +275,7 @@ def reject(ids: tuple[str, ...], erase: bool, as_json: bool) -> None:
             rule.rule = ERASED
     _tell("rejected", {rule.provenance.id: rule for rule in reversed(wordings)}.values(), as_json)
     if erase:
-        warn("the text remains in the emission files that brought it; see `qortex emissions prune`")
+        warn("the emission files that brought the text keep it until `qortex emissions prune`")
 
 
 @rules.command(epilog="qortex rules export --output team-rules.yaml")
