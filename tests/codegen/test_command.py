@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from qortex.codegen.writers import python
-from tests.codegen.folders import TEXT, codegen, contract, edit, program, write
+from tests.codegen.folders import TEXT, codegen, contract, edit, program, record, write
 from tests.environments import run
 from tests.support import CHECKOUT, JS_CONSUMER, qortex
 
@@ -90,6 +90,17 @@ def test_unreadable_file_is_named(notes, tmp_path, file, content, message):
     output = codegen(notes, tmp_path / "out", *GO, status=1)
     assert file in output
     assert message in output
+
+
+@pytest.mark.parametrize(("depth", "fields"), [(150, "a"), (30, "ab")])
+def test_contract_that_is_too_large_once_spelled_out_is_refused(tmp_path, depth, fields):
+    def level(number):
+        below = {"$ref": f"#/definitions/Level{number + 1}"}
+        return {"description": "A level."} | record(**dict.fromkeys(fields, below))
+
+    levels = {f"Level{n}": level(n) if n < depth else TEXT for n in range(1, depth + 1)}
+    write(tmp_path / "in", note=contract(level(0), definitions=levels))
+    assert "flatten" in codegen(tmp_path / "in", tmp_path / "out", *GO, status=1)
 
 
 def test_folder_without_contracts_is_refused(tmp_path):

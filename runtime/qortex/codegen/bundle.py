@@ -8,6 +8,7 @@ import jsonschema_rs
 from qortex.codegen.sources import (
     ANNOTATIONS,
     UNIONS,
+    ContractError,
     Schema,
     Sources,
     contract_name,
@@ -55,12 +56,6 @@ def _state_type(node: Schema) -> None:
         node["type"] = types[0] if len(types) == 1 else types
 
 
-def inlined(bundled: Schema) -> Schema:
-    """A bundled contract with each reference replaced by what it refers to."""
-    schema: Schema = jsonschema_rs.dereference(bundled, offline=True)
-    return {key: value for key, value in schema.items() if key != "definitions"}
-
-
 def index(bundles: dict[str, Schema]) -> dict[str, dict[str, Any]]:
     """What a runtime in any language needs to know of each contract before it opens the schema."""
     return {
@@ -77,7 +72,10 @@ def index(bundles: dict[str, Schema]) -> dict[str, dict[str, Any]]:
 
 def counts_rules(bundled: Schema) -> bool:
     """Whether the contract has a list `rules` and a number `metadata.rule_count`."""
-    schema = inlined(bundled)
+    try:
+        schema = jsonschema_rs.dereference(bundled, offline=True)
+    except ValueError as error:
+        raise ContractError(f"{bundled['title']}: {error}; split or flatten the contract") from None
     has_count = not {"integer", "number"}.isdisjoint(_types_at(schema, "metadata", "rule_count"))
     return has_count and "array" in _types_at(schema, "rules")
 

@@ -63,10 +63,13 @@ _APPLIED_IN_PLACE = re.compile(r"/(not|if|then|else|(allOf|anyOf|oneOf)/[0-9]+)$
 
 def check(sources: Sources) -> Model:
     """The types of sound contracts. Raises `ContractError` with the faults of the first stage."""
-    _refuse(_file_faults(sources))
-    _refuse(_schema_faults(sources))
-    model = Model(sources)
-    _refuse(_example_faults(sources))
+    try:
+        _refuse(_file_faults(sources))
+        _refuse(_schema_faults(sources))
+        model = Model(sources)
+        _refuse(_example_faults(sources))
+    except RecursionError:
+        raise ContractError("a contract is nested too deeply; flatten it") from None
     return model
 
 
