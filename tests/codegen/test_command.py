@@ -92,13 +92,20 @@ def test_unreadable_file_is_named(notes, tmp_path, file, content, message):
     assert message in output
 
 
-@pytest.mark.parametrize(("depth", "fields"), [(150, "a"), (30, "ab")])
-def test_contract_that_is_too_large_once_spelled_out_is_refused(tmp_path, depth, fields):
+def test_contract_that_is_too_deep_is_refused(tmp_path):
+    body = TEXT
+    for _ in range(300):
+        body = record(inner=body)
+    write(tmp_path / "in", note=contract(body))
+    assert "flatten" in codegen(tmp_path / "in", tmp_path / "out", *GO, status=1)
+
+
+def test_contract_that_is_too_large_once_spelled_out_is_refused(tmp_path):
     def level(number):
         below = {"$ref": f"#/definitions/Level{number + 1}"}
-        return {"description": "A level."} | record(**dict.fromkeys(fields, below))
+        return {"description": "A level."} | record(left=below, right=below)
 
-    levels = {f"Level{n}": level(n) if n < depth else TEXT for n in range(1, depth + 1)}
+    levels = {f"Level{n}": level(n) if n < 30 else TEXT for n in range(1, 31)}
     write(tmp_path / "in", note=contract(level(0), definitions=levels))
     assert "flatten" in codegen(tmp_path / "in", tmp_path / "out", *GO, status=1)
 

@@ -11,6 +11,7 @@ Kind = Literal[
 ]
 
 _WORD = re.compile("[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
+_JOINERS = "\u200c\u200d"
 _INITIALISMS = ("ID", "URL", "TS")
 
 
@@ -100,4 +101,7 @@ def constants(enum: Shape) -> dict[str, Any]:
 def documentation(schema: Schema) -> list[str]:
     """The lines of a description, without characters that could end a comment or hide in one."""
     lines = str(schema.get("description", "")).strip().splitlines()
-    return ["".join(c if c.isprintable() else " " for c in line).strip() for line in lines]
+    return [
+        "".join(c if c.isprintable() or c in _JOINERS else " " for c in line).strip()
+        for line in lines
+    ]
