@@ -98,3 +98,15 @@ def test_files_that_stay_are_judged_once_and_never_opened(monkeypatch):
         time.sleep(1.2)  # Long enough for the watcher to ask for a listing.
     assert judged.count("telemetry_7.json") == 1
     assert [path for path in looked_at if "telemetry" in path] == []
+
+
+@pytest.mark.parametrize("subscriber", [None, "tool"])
+def test_watching_carries_on_past_a_name_that_is_not_utf8(direction, subscriber):
+    seen = []
+    with watching(direction, lambda each: seen.append(each.data["n"]), subscriber=subscriber):
+        direction.publish(1)
+        until(lambda: seen)
+        direction.drop(f"{direction.prefix}\udcff.json", n=2)
+        direction.publish(3)
+        until(lambda: len(seen) == 3)
+    assert sorted(seen) == [1, 2, 3]

@@ -1,13 +1,12 @@
 """The folders: naming, publishing, claiming and consuming artifacts, and subscribers."""
 
 from qortex.interop.spool.claims import DEFAULT_LEASE, DEFAULT_SOURCE, Outcome
-from qortex.interop.spool.consumer import LONGEST_LEASE, Tally
 from qortex.interop.spool.consuming import consume, consume_groups
 from qortex.interop.spool.copies import check_copy, fail_copy, publish_copies
+from qortex.interop.spool.draining import LONGEST_LEASE, Tally
 from qortex.interop.spool.folders import (
     LONGEST_LABEL,
     LONGEST_SIDECAR,
-    Artifact,
     Draft,
     Spool,
     check_subscriber_name,
@@ -40,7 +39,6 @@ __all__ = [
     "LONGEST_LABEL",
     "LONGEST_LEASE",
     "LONGEST_SIDECAR",
-    "Artifact",
     "Draft",
     "Handler",
     "Outcome",

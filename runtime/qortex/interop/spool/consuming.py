@@ -9,7 +9,7 @@ from qortex.interop.spool.claims import (
     DEFAULT_SOURCE,
     Outcome,
 )
-from qortex.interop.spool.consumer import Consumer, Tally
+from qortex.interop.spool.draining import Consumer, Tally
 from qortex.interop.spool.folders import Spool
 from qortex.interop.spool.lanes import Lanes
 from qortex.interop.spool.parcels import GroupHandler, Handler, Parcel
