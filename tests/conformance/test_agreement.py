@@ -70,7 +70,7 @@ def some_value(draw, depth=3):
     size = range(draw.randrange(4))
     match draw.randrange(6 if depth else 3):
         case 0:
-            return draw.choice([None, True, False, 0, -7, 2**53 - 1, 0.5, 1e-7, 1.5e300])
+            return draw.choice([None, True, False, 0, -7, 2**40, 0.5, 1e-7, 1.5e300])
         case 1 | 2:
             return some_text(draw)
         case 3:

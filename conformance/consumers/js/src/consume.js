@@ -1,6 +1,7 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
+import { isGeneratorFunction } from "node:util/types";
 import { Claim } from "./claim.js";
 import { parseDocument } from "./documents/contracts.js";
 import { MAX_BYTES } from "./documents/tree.js";
@@ -72,10 +73,14 @@ class Consumer {
   /** @param {Spool} spool @param {(delivery: any) => unknown} handler @param {ConsumeOptions} options */
   constructor(spool, handler, options) {
     const { source = DEFAULT_SOURCE, lease = 30, subscriber, types = [] } = options;
-    if (typeof handler !== "function") throw new TypeError("the handler must be a function");
+    // A generator would return at once, and every artifact would count as processed unread.
+    if (typeof handler !== "function" || isGeneratorFunction(handler)) {
+      throw new TypeError("the handler must be a plain or async function");
+    }
     if (typeof source !== "string" || !source) throw new TypeError("the source must be a name");
-    if (!(lease > 0 && lease <= 86_400))
-      throw new RangeError("the lease is up to a day, in seconds");
+    if (!(lease > 0 && lease <= 86_400)) {
+      throw new RangeError("the lease is in seconds, above 0 and at most a day");
+    }
     const stranger = types.find((type) => !carries(spool, type));
     if (stranger !== undefined) throw new TypeError(`${stranger} is no type of ${spool.direction}`);
 

@@ -3,7 +3,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { consume, LeavePending, publish, readSignals } from "../src/index.js";
+import { consume, InvalidDocument, LeavePending, publish, readSignals } from "../src/index.js";
 import { example, namesIn, scratchSpool, seed, until } from "./setup.js";
 
 /** Watch until the test ends, and collect the personas. */
@@ -146,6 +146,14 @@ test("a wrong option is refused before any seed is touched", async () => {
   for (const wrong of [{ types: ["sed"] }, { lease: 0 }, { source: "" }, { subscriber: "../x" }]) {
     await assert.rejects(consume(spool, () => {}, wrong));
   }
-  await assert.rejects(consume(spool, "no function"), TypeError);
+  for (const handler of ["no function", async function* () {}]) {
+    await assert.rejects(consume(spool, handler), TypeError);
+  }
   assert.equal(namesIn(spool.pending).length, 1);
+});
+
+test("a value that JSON would lose is not published", () => {
+  for (const x of [Number.NaN, new Map([["a", 1]]), new Set("a")]) {
+    assert.throws(() => publish(scratchSpool(), "seed", "a", { ...seed("a"), x }), InvalidDocument);
+  }
 });

@@ -43,14 +43,20 @@ function* tokens(text) {
   }
 }
 
-/** JSON.stringify would write NaN as null. @param {string} key @param {unknown} value */
-function finite(key, value) {
-  if (typeof value !== "number" || Number.isFinite(value)) return value;
-  throw new InvalidDocument("not-finite", "", `has a ${key} that is not a finite number`);
+/** JSON.stringify would write NaN as null, and a Map or a Set as {}.
+ * @param {string} key @param {unknown} value */
+function lossless(key, value) {
+  if (typeof value === "number" && !Number.isFinite(value)) {
+    throw new InvalidDocument("not-finite", "", `has a ${key} that is not a finite number`);
+  }
+  if (value instanceof Map || value instanceof Set) {
+    throw new InvalidDocument("type", "", `has a Map or Set as ${key}; use an object or array`);
+  }
+  return value;
 }
 
 /** @param {unknown} value */
-export const writeJson = (value) => `${JSON.stringify(value, finite) ?? null}\n`;
+export const writeJson = (value) => `${JSON.stringify(value, lossless) ?? null}\n`;
 
 /** For a log, and without a line end (LOG-1). @param {unknown} value */
 export const asciiJson = (value) =>
