@@ -51,6 +51,14 @@ def test_edit_adds_only_the_cases_that_it_needs(tmp_path, fields, new_cases):
     ] == new_cases
 
 
+def test_case_that_the_released_contract_would_fail_is_only_recommended(tmp_path):
+    folder = write(tmp_path / "contracts", note=contract(record(text=TEXT, ticket=TEXT)))
+    write(folder / "released", note=contract(record(text=TEXT)))
+    entries, _ = draft(folder, tmp_path)
+    recommended = [each["id"].rpartition("/")[2] for each in entries if each.get("recommended")]
+    assert recommended == ["ticket-wrong-type", "ticket-null"]
+
+
 def test_text_that_no_guess_matches_comes_from_the_examples(tmp_path):
     ticket = TEXT | {"pattern": "^[A-Z]{3}-[0-9]{5}"}
     folder = write(tmp_path / "contracts", note=contract(record(ticket=ticket)))

@@ -34,7 +34,7 @@ def draft_cases(folder: Path, cases: Path) -> tuple[dict[Path, str | None], list
     from qortex.codegen.checks import check
     from qortex.codegen.drafts.cases import Drafts
 
-    drafts = Drafts(check(Sources.read(folder)), cases)
+    drafts = Drafts(check(Sources.read(folder)), cases, folder / "released")
     return drafts.files, drafts.left
 
 

@@ -13,20 +13,25 @@ from qortex.codegen.drafts.constraints import Constraint, constraints
 from qortex.codegen.drafts.coverage import Coverage, pointer
 from qortex.codegen.drafts.spots import Samples, Spot, Steps, own_schema, possible_spots
 from qortex.codegen.model import Model
-from qortex.codegen.sources import ContractError, contract_name
+from qortex.codegen.sources import ContractError, Sources, contract_name
 from qortex.codegen.writers import as_json
 
 Entry = dict[str, Any]
 
 
 class Drafts:
-    """`files` holds the new cases and the index, and `left` what must be written by hand."""
+    """`files` holds the new cases and the index, and `left` what must be written by hand.
 
-    def __init__(self, model: Model, folder: Path) -> None:
+    A case that the `released` schemas would judge otherwise is only recommended, so that an
+    implementation of that release still passes.
+    """
+
+    def __init__(self, model: Model, folder: Path, released: Path) -> None:
         self.files: dict[Path, str | None] = {}
         self.left: list[str] = []
         self.model, self.coverage = model, Coverage()
         self._folder = folder
+        self._released = Sources.read(released).files
         index = folder / "index.json"
         try:
             text = index.read_text(encoding="utf-8-sig") if index.exists() else "[]"
@@ -53,10 +58,16 @@ class Drafts:
         entry: Entry = {"id": case, "level": 1, "requirement": "DOC-1", "file": f"{case}.json"}
         entry["contract"] = contract
         entry |= {"problem": problem} if problem else {"value": f"{case}.value.json"}
+        if self._released and not self._is_as_released(file, document, is_valid=not problem):
+            entry["recommended"] = True
         self._entries.append(entry)
         for name in filter(None, [entry["file"], entry.get("value")]):
             self.files[self._folder / name] = as_json(document)
         self.coverage.add(Spot(self.model.contracts[file], file, document), problem)
+
+    def _is_as_released(self, file: str, document: Any, *, is_valid: bool) -> bool:
+        schema = self._released.get(file)
+        return bool(schema and jsonschema.Draft7Validator(schema).is_valid(document) == is_valid)
 
     def _read_cases(self, file: str) -> None:
         for entry in self._entries:
