@@ -156,5 +156,6 @@ def _is_about(error: jsonschema.ValidationError, steps: Steps) -> bool:
 
 
 def _words(steps: Steps, fault: str) -> str:
-    names = [step if isinstance(step, str) else "item" for step in steps]
-    return " ".join([*(names[-3:] or ["document"]), fault])
+    names = [step for step in steps if isinstance(step, str)] or ["document"]
+    is_item = bool(steps) and isinstance(steps[-1], int)
+    return " ".join([*names[-2:], "item" if is_item else "", fault])
