@@ -31,7 +31,7 @@ MISTAKE = Evidence(supports=0, challenges=1, named=0)
 _USUAL_CONFIDENCE = 0.7
 _EFFECT_OF_CONFIDENCE = 0.5
 _FIRST_VARIANCE = 0.09
-_WORTH_OF_A_NAMING = 5.0
+_WORTH_OF_A_NAMING = 10.0
 # The success rate starts as if this many showings had gone half well and half badly.
 _IMAGINED_SHOWINGS = 20
 
