@@ -1,3 +1,4 @@
+import errno
 import fcntl
 import json
 import os
@@ -13,6 +14,7 @@ from contextlib import nullcontext
 import pytest
 
 from qortex.cli import pipes
+from qortex.cli.signals import seed_signals
 from qortex.interop import LeavePending
 from tests.cli.processes import start
 from tests.support import Seeds, qortex, until
@@ -181,3 +183,15 @@ def test_signals_shows_the_log_of_a_subscriber():
     [line] = qortex("interop", "signals", "--subscriber", "audit").stdout.splitlines()
     assert "seed_ingested" in line
     assert "no subscriber" in qortex("interop", "signals", "--subscriber", "typo", status=1).stderr
+
+
+def test_cursor_does_not_move_until_an_output_file_is_synced(monkeypatch):
+    def refuse(_):
+        raise OSError(errno.EIO, "Input/output error")
+
+    Seeds().publish(1)
+    with open("events.txt", "w") as output, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", output)
+        patch.setattr(os, "fsync", refuse)
+        assert seed_signals.main(["--cursor", "c"], standalone_mode=False) == 1
+    assert "projection_complete" in qortex("interop", "signals", "--cursor", "c").stdout

@@ -208,6 +208,7 @@ def test_name_that_is_not_a_plain_file_name_stays_inside_failed(server, graph, m
         ({"Qortex-Parts": "77"}, "no longer on the server"),
         ({"Qortex-Parts": "-1"}, "no longer on the server"),
         ({"Qortex-Parts": "1 " * 65}, "more parts"),
+        ({"Status": "404"}, "not those that were sent"),
         ({"Nats-Msg-Id": "another"}, "not those that were sent"),
     ],
 )

@@ -1,12 +1,15 @@
 import asyncio
 import os
 import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from qortex import relay
 from qortex.interop.spool import backlog
-from qortex.relay import Counts, RelayError, connection
+from qortex.relay import Counts, RelayError, connection, reader
 from tests.relay.team import PASSWORDS
 from tests.support import qortex, until
 
@@ -165,3 +168,40 @@ def test_watch_waits_for_the_server_and_ends_quietly_on_a_signal(server, graph, 
     assert all(
         line.startswith("cannot ") for line in (graph.messages + member.messages).splitlines()
     )
+
+
+def test_idle_receiver_stays_connected_and_notices_a_reader_that_is_gone(
+    server, graph, member, monkeypatch, caplog
+):
+    monkeypatch.setattr(reader, "PATIENCE", 0.05)
+    stop = threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        receiving = pool.submit(member.receive, "seeds", watch=True, stop=stop)
+        try:
+            [consumer] = until(lambda: server.ask(lambda js: js.consumers_info("QORTEX_SEEDS")))
+            time.sleep(0.5)
+            assert "cannot receive" not in caplog.text
+            server.ask(lambda js: js.delete_consumer("QORTEX_SEEDS", consumer.name))
+            graph.seeds.publish(1)
+            graph.send("seeds")
+            until(lambda: member.seeds.numbers("pending") == [1])
+        finally:
+            stop.set()
+    assert (receiving.result(), "cannot receive" in caplog.text) == (Counts(1), True)
+
+
+def test_message_that_is_lost_on_the_way_is_not_passed_over(graph, member, monkeypatch):
+    async def lose_the_second(self, message):
+        if message.metadata.sequence.consumer != 2:
+            await receive(self, message)
+
+    receive = reader.Reader._receive
+    for n in range(3):
+        graph.seeds.publish(n)
+    graph.send("seeds")
+    with monkeypatch.context() as patch:
+        patch.setattr(reader.Reader, "_receive", lose_the_second)
+        with pytest.raises(RelayError, match="went astray"):
+            member.receive("seeds")
+    member.receive("seeds")
+    assert member.seeds.numbers("pending") == [0, 1, 2]

@@ -9,6 +9,8 @@ import stat
 import sys
 import termios
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from qortex.interop import Document
@@ -29,8 +31,8 @@ def has_lost_its_reader(descriptor: int) -> bool:
 class LineWriter:
     """Writes lines to a descriptor, and raises `StopConsuming` for one that does not arrive.
 
-    With `confirm`, a line has arrived once a file is synced, or once the reader of a pipe or a
-    socket has taken all of it. That may take any length of time.
+    With `confirm`, `write` waits until the reader of a pipe or a socket has taken the whole line,
+    however long that takes, and `sync` makes a file durable.
     """
 
     def __init__(self, descriptor: int, *, confirm: bool = True) -> None:
@@ -39,21 +41,23 @@ class LineWriter:
 
     def __call__(self, delivery: Document[Any]) -> None:
         self.write(json_line(delivery.data))
+        self.sync()
 
     def write(self, line: bytes) -> None:
-        try:
+        with _output_errors():
             rest = memoryview(line)
             while rest:
                 try:
                     rest = rest[os.write(self.descriptor, rest) :]
                 except BlockingIOError:
                     select.select([], [self.descriptor], [])
-            if stat.S_ISREG(self.mode):
-                os.fsync(self.descriptor)
-            elif stat.S_ISFIFO(self.mode) or stat.S_ISSOCK(self.mode):
+            if stat.S_ISFIFO(self.mode) or stat.S_ISSOCK(self.mode):
                 self._await_reader()
-        except OSError as error:
-            raise StopConsuming(f"cannot write the output: {error.strerror}") from error
+
+    def sync(self) -> None:
+        if stat.S_ISREG(self.mode):
+            with _output_errors():
+                os.fsync(self.descriptor)
 
     def _await_reader(self) -> None:
         # A pipe accepts lines that its reader, such as `head`, is about to leave unread.
@@ -80,6 +84,14 @@ class LineWriter:
         request = termios.FIONREAD if stat.S_ISFIFO(self.mode) else termios.TIOCOUTQ
         fcntl.ioctl(self.descriptor, request, count)
         return count[0]
+
+
+@contextmanager
+def _output_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StopConsuming(f"cannot write the output: {error.strerror}") from error
 
 
 def _conditions(descriptor: int) -> int:

@@ -82,8 +82,11 @@ class Program:
                     guard.stdin.write(b"%d\n" % child.pid)
                 child.communicate(line, self.timeout)
             except BaseException as error:
-                # Before the artifact is given up, so that two programs never work on it at once.
-                descendants.end([child.pid])
+                try:
+                    # Before the artifact is given up, so that two never work on it at once.
+                    descendants.end([child.pid])
+                finally:
+                    child.kill()  # A second signal cuts the grace short.
                 if isinstance(error, subprocess.TimeoutExpired):
                     return None
                 raise

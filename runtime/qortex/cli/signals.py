@@ -119,7 +119,9 @@ def _show(
         sys.stdout.flush()
     if cursor or follow:
         output = LineWriter(sys.stdout.fileno(), confirm=bool(cursor))
-        events = follow_events(follower, chosen, cursor_file=cursor, wait=follow)
+        events = follow_events(
+            follower, chosen, cursor_file=cursor, wait=follow, before_saving=output.sync
+        )
         with Interrupts() as interrupts, closing(events), interrupts.allowed():
             for number, event in enumerate(events):
                 if cursor and number == limit:

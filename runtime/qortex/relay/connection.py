@@ -28,7 +28,6 @@ _LOST = (
     ssl.SSLError,
     nats.errors.ConnectionClosedError,
     nats.errors.StaleConnectionError,
-    nats.js.errors.FetchDisconnectedError,
 )
 
 
@@ -52,6 +51,7 @@ class Connection:
         self.job = job
         """What the connection is for, such as `send seeds`."""
         self.client = Client()
+        self.jetstream = self.client.jetstream(timeout=PATIENCE)
         self._inbox = inbox
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self._loop = self._runner.get_loop()
@@ -78,9 +78,11 @@ class Connection:
         # A denied request gets no answer. It shows only as an error on the connection.
         either: list[concurrent.futures.Future[Any]] = [result, self._trouble]
         try:
-            while not concurrent.futures.wait(either, 0.1, "FIRST_COMPLETED").done:
-                if stop and stop.is_set():
-                    raise Stopped
+            while not (stop and stop.is_set()):
+                if concurrent.futures.wait(either, 0.1, "FIRST_COMPLETED").done:
+                    break
+            else:
+                raise Stopped
             if self._trouble.done():
                 raise self._trouble.result()
             return result.result()

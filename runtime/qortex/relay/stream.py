@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -10,12 +9,12 @@ from threading import Event
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from nats.aio.msg import Msg
-from nats.js import JetStreamContext, api
+from nats.js import api
 from nats.js.errors import NotFoundError
 
 from qortex.interop import MAX_DOCUMENT_BYTES
 from qortex.relay.connection import PATIENCE, Connection, Denied
+from qortex.relay.reader import BATCH, Reader
 from qortex.relay.server import Server
 
 GRAPH_JOBS = ("send seeds", "receive emissions")
@@ -24,9 +23,8 @@ _ID, _NAME, _VERSION, _PARTS = "Nats-Msg-Id", "Qortex-Name", "Qortex-Version", "
 # Well under a server's default limit of 1 MiB a message. The object store would need members to
 # read the stream that they send to, and so each other's emissions.
 _PART_BYTES = 2**18
-_GROUP = 64
+_MESSAGE_BYTES = _PART_BYTES + 2**12
 _SLOWEST_BYTES_A_SECOND = 20_000
-_READER_KEPT_SECONDS = 120
 
 
 class Copy:
@@ -68,9 +66,9 @@ class Stream:
     def __init__(self, connection: Connection, kind: str) -> None:
         self.connection = connection
         self.name, self.subject = f"QORTEX_{kind.upper()}", f"qortex.{kind}"
-        self.js = connection.client.jetstream(timeout=PATIENCE)
-        if connection.client.max_payload < 2 * _PART_BYTES:
-            raise connection.error("the server's max_payload must be at least 512KB")
+        self.js = connection.jetstream
+        if connection.client.max_payload < _MESSAGE_BYTES:
+            raise connection.error(f"the server's max_payload must be at least {_MESSAGE_BYTES}")
         info = connection.run(self._info()) or self._create(kind)
         self.first_sequence = info.state.first_seq
 
@@ -94,9 +92,12 @@ class Stream:
         return None
 
     def _create(self, kind: str) -> api.StreamInfo:
-        # A full stream must refuse what is new. By default it would drop what is old, read or not.
         creation = self.js.add_stream(
-            name=self.name, subjects=[f"{self.subject}.*"], discard=api.DiscardPolicy.NEW
+            name=self.name,
+            subjects=[f"{self.subject}.*"],
+            max_msg_size=_MESSAGE_BYTES,
+            # By default a full stream would drop what is old, whether it was received or not.
+            discard=api.DiscardPolicy.NEW,
         )
         try:
             return self.connection.run(creation)
@@ -125,28 +126,17 @@ class Stream:
             messages.append((body, headers))
         await asyncio.gather(*(store("artifact", body, headers) for body, headers in messages))
 
-    async def _open_reader(self, after: Position) -> "_Reader":
+    async def _open_reader(self, after: Position) -> Reader:
         last = await self._get(after.sequence) if after.sequence else None
         is_same = last is not None and (last.headers or {}).get(_ID, "") == after.message_id
-        # The place is ours to keep. If the server kept it, two machines made from one image would
-        # take artifacts from each other, and one restored from a backup would skip some.
-        info = await self.js.add_consumer(
-            self.name,
-            filter_subject=f"{self.subject}.artifact",
-            deliver_policy=api.DeliverPolicy.BY_START_SEQUENCE,
-            opt_start_seq=after.sequence + 1 if is_same else 1,
-            ack_policy=api.AckPolicy.NONE,
-            inactive_threshold=_READER_KEPT_SECONDS,
-            mem_storage=True,
-        )
-        subscription = await self.js.pull_subscribe_bind(info.name, self.name)
-        return _Reader(self.connection, subscription, info.num_pending or 0)
+        start = after.sequence + 1 if is_same else 1
+        return await Reader.open(self.connection, self.name, f"{self.subject}.artifact", start)
 
-    async def _next_group(self, reader: "_Reader") -> tuple[list[Copy], Position] | None:
-        await reader.fill()
-        copies, size, end = [], 0, None
-        while reader.messages and size < MAX_DOCUMENT_BYTES:
-            message = reader.messages.popleft()
+    async def _next_group(self, reader: Reader) -> tuple[list[Copy], Position] | None:
+        await reader.wait()
+        copies: list[Copy] = []
+        size, end = 0, None
+        while len(copies) < BATCH and size < MAX_DOCUMENT_BYTES and (message := reader.take()):
             headers = message.headers or {}
             copies.append(await self._assemble(headers, message.data))
             size += len(copies[-1].raw)
@@ -176,39 +166,3 @@ class Stream:
         with suppress(NotFoundError):
             return await self.js.get_msg(self.name, sequence)
         return None
-
-
-class _Reader:
-    """Fetches messages in order, and notices if one goes astray."""
-
-    def __init__(
-        self, connection: Connection, subscription: JetStreamContext.PullSubscription, waiting: int
-    ) -> None:
-        self.connection = connection
-        self.subscription = subscription
-        self.messages = deque[Msg]()
-        self._waiting = waiting
-        self._fetched = 0
-
-    @property
-    def has_more(self) -> bool:
-        return bool(self.messages or self._waiting)
-
-    async def fill(self) -> None:
-        if self.messages:
-            return
-        try:
-            # A fetch waits until it is full, so it asks for no more than is known to be there.
-            count = max(1, min(self._waiting, _GROUP))
-            self.messages.extend(await self.subscription.fetch(count, PATIENCE))
-        except TimeoutError:
-            # Silence may also mean that the server has gone, or has forgotten this reader.
-            info = await self.subscription.consumer_info()
-            if info.delivered and info.delivered.consumer_seq != self._fetched:
-                raise self.connection.error("a message went astray") from None
-            self._waiting = info.num_pending or 0
-        for message in self.messages:
-            self._fetched += 1
-            if message.metadata.sequence.consumer != self._fetched:
-                raise self.connection.error("a message went astray")
-            self._waiting = message.metadata.num_pending

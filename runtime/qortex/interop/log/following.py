@@ -4,7 +4,7 @@ import os
 import re
 import time
 import zlib
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 from threading import Event
@@ -134,6 +134,7 @@ def follow_events(
     cursor_file: Path | None = None,
     wait: bool = True,
     stop: Event | None = None,
+    before_saving: Callable[[], object] = lambda: None,
 ) -> Generator[Signal, None, None]:
     """The follower's chosen events, with its cursor kept in `cursor_file` if one is given."""
     saved = _load(cursor_file) if cursor_file else None
@@ -142,6 +143,7 @@ def follow_events(
     def save() -> None:
         nonlocal saved
         if cursor_file and follower.cursor != saved:
+            before_saving()
             saved = follower.cursor
             # Not synced: a cursor that a power cut sets back repeats events but misses none.
             replace_file(cursor_file, msgspec.json.encode(saved) + b"\n", durable=False)
