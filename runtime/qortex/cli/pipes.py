@@ -15,6 +15,7 @@ from typing import Any
 
 from qortex.interop import Document
 from qortex.interop.spool import StopConsuming
+from qortex.interop.system import sync_open
 
 _LONGEST_NAP = 0.05
 
@@ -57,7 +58,7 @@ class LineWriter:
     def sync(self) -> None:
         if stat.S_ISREG(self.mode):
             with _output_errors():
-                os.fsync(self.descriptor)
+                sync_open(self.descriptor)
 
     def _await_reader(self) -> None:
         # A pipe accepts lines that its reader, such as `head`, is about to leave unread.

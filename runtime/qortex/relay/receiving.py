@@ -50,14 +50,17 @@ def _take_in(spool: Spool, ledger: Ledger, arrived: Sequence[Copy], counts: Coun
     # First, so that a sender on this machine knows them as soon as they show.
     ledger.mark_foreign(judged)
     good = [copy for copy in judged if not copy.fault]
-    paths = publish_copies(spool, [(copy.name, copy.version, copy.raw) for copy in good])
+    paths = publish_copies(spool, [(copy.name, copy.version, copy.raw, copy.data) for copy in good])
     ledger.hold(good)
-    copied, failed_before = sum(path is not None for path in paths), counts.failed
+    counts.copied += len(paths) - paths.count(None)
+    counts.skipped += len(arrived) - len(judged) + paths.count(None)
     for copy in judged:
-        if copy.fault and (path := fail_copy(spool, copy.name, copy.version, copy.raw, copy.fault)):
+        if copy.fault is None:
+            continue
+        if path := fail_copy(spool, copy.name, copy.version, copy.raw, copy.fault):
             counts.add_failure(path, copy.fault)
-    counts.copied += copied
-    counts.skipped += len(arrived) - copied - (counts.failed - failed_before)
+        else:
+            counts.skipped += 1
 
 
 def _judge(spool: Spool, copy: Copy) -> Copy:
@@ -70,7 +73,7 @@ def _judge(spool: Spool, copy: Copy) -> Copy:
     # One without a contract here stays in pending/, like any other, until a consumer has one.
     if not copy.fault and (contract := spool.for_version(copy.version).contract_for(copy.name)):
         try:
-            parse_document(copy.raw, copy.name, contract)
+            copy.data = parse_document(copy.raw, copy.name, contract).data
         except InvalidDocument as error:
             copy.fault = str(error)
     return copy

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from threading import Event
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 from nats.js import api
@@ -35,7 +35,9 @@ class Copy:
         self.version = version
         self.raw = raw
         self.fault = fault
-        """What was wrong with the message that brought it."""
+        """What was wrong with the message that brought it, or with its content."""
+        self.data: dict[str, Any] | None = None
+        """The document, once it is known to be valid."""
 
     @cached_property
     def digest(self) -> str:

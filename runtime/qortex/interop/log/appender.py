@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from qortex.interop.system import PRIVATE_FILE, make_folder, sync
+from qortex.interop.system import PRIVATE_FILE, make_folder, sync, sync_open
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def appending(log: Path) -> Iterator["Appender"]:
         appender = Appender(descriptor, log)
         yield appender
         if appender.has_written:
-            os.fsync(descriptor)
+            sync_open(descriptor)
     finally:
         os.close(descriptor)
 

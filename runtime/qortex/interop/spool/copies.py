@@ -2,8 +2,11 @@
 
 import os
 import time
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from qortex.interop import limits
 from qortex.interop.errors import InvalidDocument, refusal
@@ -12,33 +15,50 @@ from qortex.interop.spool.claims import DEFAULT_LEASE, DEFAULT_SOURCE, Claim, cl
 from qortex.interop.spool.folders import VERSIONS, Draft, Spool, spool_errors
 from qortex.interop.spool.publishing import publish
 from qortex.interop.spool.recovery import settle
-from qortex.interop.system import NotRegular, create_file, read_regular, regular_status, token
+from qortex.interop.system import (
+    NotRegular,
+    create_file,
+    list_names,
+    read_regular,
+    regular_status,
+    token,
+)
 
 # No live producer takes this long from staging a file to clearing it away.
 _STAGED_SECONDS = 2.0
 
 
-def publish_copies(spool: Spool, copies: Iterable[tuple[str, int, bytes]]) -> list[Path | None]:
+class _Copy(NamedTuple):
+    name: str
+    version: int
+    raw: bytes
+    data: dict[str, Any] | None = None
+
+
+def publish_copies(
+    spool: Spool,
+    copies: Iterable[tuple[str, int, bytes] | tuple[str, int, bytes, dict[str, Any] | None]],
+) -> list[Path | None]:
     """Publish each name, version and content as it is, without validating the content.
 
+    A fourth item is the valid document that the content holds, which saves parsing it again.
     A copy that the spool holds already, in any folder, gives None. One whose name is taken by
     other content gets a suffix. If `check_copy` refuses any, none is published.
     """
-    copies = list(copies)
-    for copy in copies:
-        check_copy(*copy)
-    drafts: list[Draft | None] = []
-    planned: dict[int, dict[str, bytes]] = {}
+    items = [_Copy(*copy) for copy in copies]
+    for copy in items:
+        check_copy(copy.name, copy.version, copy.raw)
+    paths: list[Path | None] = []
     with spool_errors(f"publish to {spool.pending}"):
-        for name, version, raw in copies:
-            target = spool.for_version(version)
-            if free := _free_name(target, name, raw, planned.setdefault(version, {})):
-                planned[version][free] = raw
-                drafts.append(target.make_draft(free, raw, target.describe_content(free, raw)))
-            else:
-                drafts.append(None)
-    paths = iter(list(publish(spool, filter(None, drafts))))
-    return [next(paths) if draft else None for draft in drafts]
+        for version, run in groupby(items, key=lambda copy: copy.version):
+            target, group = spool.for_version(version), list(run)
+            drafts = [
+                _draft(target, name, copy) if name else None
+                for name, copy in zip(_free_names(target, group), group, strict=True)
+            ]
+            published = iter(list(publish(spool, filter(None, drafts))))
+            paths += [next(published) if draft else None for draft in drafts]
+    return paths
 
 
 def fail_copy(spool: Spool, name: str, version: int, raw: bytes, cause: str) -> Path | None:
@@ -47,7 +67,8 @@ def fail_copy(spool: Spool, name: str, version: int, raw: bytes, cause: str) -> 
     spool = spool.for_version(version)
     with spool_errors(f"write to {spool.failed}"):
         spool.prepare(spool.staging, spool.claims)
-        if not (free := _free_name(spool, name, raw, {})):
+        [free] = _free_names(spool, [_Copy(name, version, raw)])
+        if not free:
             return None
         create_file(staged := spool.staging / token(), raw, durable=True)
         if claim := Claim.take(spool, staged, free, DEFAULT_LEASE):
@@ -70,21 +91,33 @@ def check_copy(name: str, version: int, raw: bytes) -> None:
         raise InvalidDocument([limits.TOO_LARGE])
 
 
-def _free_name(spool: Spool, name: str, raw: bytes, planned: dict[str, bytes]) -> str | None:
-    """The name to publish under, or None if the spool holds the artifact."""
+def _draft(spool: Spool, name: str, copy: _Copy) -> Draft:
+    if copy.data is None:
+        return spool.make_draft(name, copy.raw, spool.describe_content(name, copy.raw))
+    return spool.make_draft(name, copy.raw, spool.describe(name, copy.data))
+
+
+def _free_names(spool: Spool, copies: Sequence[_Copy]) -> Iterator[str | None]:
+    """For each copy the name to publish it under, or None if the spool holds the artifact."""
     spool.refuse_symlinks(spool.staging, spool.claims)
-    candidates = [name, names.with_suffix(name, names.short_hash(raw))]
-    if len(os.fsencode(name)) > names.LONGEST_NAME:
-        del candidates[0]
-    free = []
-    for candidate in candidates:
-        _wait_out_staged(spool, candidate)
-        held = [planned[candidate]] if candidate in planned else _contents(spool, candidate)
-        if raw in held:
-            return None
-        if not held:
-            free.append(candidate)
-    return free[0] if free else names.with_suffix(name, token())
+    choices = [*map(_candidates, copies)]
+    wanted = {name for candidates in choices for name in candidates}
+    for name in wanted & {name.removesuffix(names.NOTE) for name in list_names(spool.staging)}:
+        _wait_out_staged(spool, name)
+    held = _contents(spool, wanted)
+    for copy, candidates in zip(copies, choices, strict=True):
+        if any(copy.raw in held[name] for name in candidates):
+            yield None
+        else:
+            free = [name for name in candidates if not held[name]]
+            name = free[0] if free else names.with_suffix(copy.name, token())
+            held[name].append(copy.raw)
+            yield name
+
+
+def _candidates(copy: _Copy) -> list[str]:
+    other = names.with_suffix(copy.name, names.short_hash(copy.raw))
+    return [other] if len(os.fsencode(copy.name)) > names.LONGEST_NAME else [copy.name, other]
 
 
 def _wait_out_staged(spool: Spool, name: str) -> None:
@@ -98,23 +131,27 @@ def _wait_out_staged(spool: Spool, name: str) -> None:
         time.sleep(0.01)
 
 
-def _contents(spool: Spool, name: str) -> list[bytes | None]:
-    """What the spool holds under a name. It looks in the order in which an artifact moves."""
-    found: list[bytes | None] = []
+def _contents(spool: Spool, wanted: Collection[str]) -> defaultdict[str, list[bytes | None]]:
+    """What the spool holds under each name. It looks in the order in which an artifact moves."""
+    found = defaultdict[str, list[bytes | None]](list)
 
-    def look(folder: Path) -> None:
-        try:
-            found.append(read_regular(folder / name, limits.MAX_DOCUMENT_BYTES))
-        except FileNotFoundError:
-            return
-        except (NotRegular, PermissionError):
-            found.append(None)
+    def look(folder: str, among: Iterable[str]) -> None:
+        for name in among:
+            # Asked first, because most names are free and an exception costs more than the call.
+            if os.access(path := f"{folder}/{name}", os.F_OK, follow_symlinks=False):
+                try:
+                    found[name].append(read_regular(path, limits.MAX_DOCUMENT_BYTES))
+                except FileNotFoundError:
+                    continue
+                except (NotRegular, PermissionError):
+                    found[name].append(None)
 
-    look(spool.pending)
+    look(str(spool.pending), wanted)
     # Twice, because the claim may be renamed between being listed and being read.
     for _ in range(2):
-        for ticket in [ticket for ticket, held in claimed(spool) if held == name]:
-            look(spool.claims / str(ticket))
+        for ticket, name in claimed(spool):
+            if name in wanted:
+                look(f"{spool.claims}/{ticket}", [name])
     for folder in (spool.processed, spool.failed, spool.pending):
-        look(folder)
+        look(str(folder), wanted)
     return found
