@@ -191,12 +191,12 @@ SERVED = """
 
 
 def test_real_buildlog_serves_the_newest_projection_after_load(real_buildlog, programs, tmp_path):
-    import_rules(tmp_path, [rule("Indent with 2 spaces"), rule("Stays")])
+    scoped = rule("Only for the shop", projects=["shop"])
+    import_rules(tmp_path, [rule("Indent with 2 spaces"), rule("Stays"), scoped])
     graph.publish_seed(graph.project_seed())
     real_buildlog(INGEST_SEEDS)
     assert real_buildlog(SERVED) == {"qortex": ["Indent with 2 spaces", "Stays"]}
 
-    scoped = rule("Only for the shop", projects=["shop"])
     import_rules(tmp_path, [rule("Indent with 4 spaces"), rule("Stays"), rule(TEXTS[3]), scoped])
     graph.publish_seed(graph.project_seed())
     assert real_buildlog(INGEST_SEEDS)[0] == 1

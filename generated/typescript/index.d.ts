@@ -206,6 +206,8 @@ export interface LearnedRules {
   version: number;
   /** The rules. The list may be empty. */
   rules: Rule[];
+  /** The rules that name their `projects`. They stand apart so that a consumer which ignores that field never serves them. `rule_count` leaves them out. */
+  project_rules?: Rule[];
   /** Who made the seed, and when. */
   metadata: SeedMetadata;
 }
@@ -389,7 +391,7 @@ export interface Rule {
   references?: Reference[];
   /** Globs for the files that the rule applies to, relative to the repository. Without any, it applies to every file. */
   paths?: string[];
-  /** The ids or repository names of the projects that the rule applies to. Without any, it applies to every project. */
+  /** The ids or repository names of the projects that the rule applies to. Without any, it applies to every project. Put a rule that has some in `project_rules`. */
   projects?: string[];
   /** Where the rule came from, by the producer's own account. */
   provenance: Provenance;
@@ -413,6 +415,8 @@ export interface Seed {
   version: number;
   /** The rules. The list may be empty. */
   rules: Rule[];
+  /** The rules that name their `projects`. They stand apart so that a consumer which ignores that field never serves them. `rule_count` leaves them out. */
+  project_rules?: Rule[];
   /** Who made the seed, and when. */
   metadata: SeedMetadata;
 }

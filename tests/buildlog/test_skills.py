@@ -135,7 +135,10 @@ def test_rule_with_paths_is_left_out_for_other_files(pattern, path, applies):
 
 def test_code_arrives_as_typed():
     code = "Check with:\n```make\ntest:\n\tmake lint && pytest tests/__init__.py\n\n# done\n```"
-    publish(rule(code, id="a", category="ci", rationale=code), rule("Use `<T>` & *args", id="b", rationale="_h_"))
+    publish(
+        rule(code, id="a", category="ci", rationale=code),
+        rule("Use `<T>` & *args", id="b", rationale="_h_"),
+    )
     assert command("buildlog", "rules").stdout == (
         "1. [a] Check with:\n"
         "   ```make\n"

@@ -87,6 +87,19 @@ def test_promoted_lesson_is_found_without_its_prefix_and_in_any_category(prefix)
     assert graph.show_rule(f"{prefix}-{hashed}").supports == 1
 
 
+def test_rule_is_judged_against_its_own_project():
+    add(seed(*map(rule, ["Easy best", "Easy worst", "Hard best", "Hard worst"])))
+    accepted = {"Easy best": 30, "Easy worst": 20, "Hard best": 10, "Hard worst": 0}
+    for text, count in accepted.items():
+        for n in range(30):
+            verdict = ("supports" if n < count else "challenges", f"rule:{text}", 1)
+            document, kind = emission("reward_signal", f"reward:{text}{n}", f"{text}{n}", verdict)
+            document["concepts"][0]["source_id"] = f"buildlog:{text[:4]}"
+            emit(document, kind)
+    graph.ingest_emissions()
+    assert projected() == ["Easy best", "Hard best", "Easy worst", "Hard worst"]
+
+
 def test_evidence_outweighs_confidence_in_a_projection_and_its_top():
     add(
         seed(

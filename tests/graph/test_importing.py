@@ -33,7 +33,9 @@ def test_curated_rule_states_its_id_confidence_domain_and_scope():
     stated = {"id": "r", "confidence": 0.4, "domain": "io"}
     scope = {"paths": ["*.py"], "projects": ["shop"], "x_team": "core"}
     add(curated({"rule": "Close files"} | stated | scope))
-    assert graph.project_seed(enrich=False)["rules"] == [rule("Close files", **stated, **scope)]
+    assert graph.project_seed(enrich=False)["project_rules"] == [
+        rule("Close files", **stated, **scope)
+    ]
 
 
 def test_import_again_makes_the_graph_match_the_file_and_says_how():
@@ -155,6 +157,16 @@ def test_export_of_no_rules_retires_the_last_one_elsewhere(home):
     (home / "team.yaml").write_bytes(empty)
     graph.import_rules([home / "team.yaml"])
     assert projected() == []
+
+
+def test_rules_for_some_projects_are_out_of_sight_of_a_consumer_that_knows_only_rules(home):
+    mine = {"rule": "Mine", "projects": ["shop"]}
+    add(curated(mine, "Shared", mine | {"rule": "Cut", "confidence": 0.1}))
+    command("project", "buildlog", "--top", 2, "--pending", "--output", home / "seed.yaml")
+    assert [each.rule for each in interop.load_seed(home / "seed.yaml").rules] == ["Shared"]
+    assert served(folder=repository("shop")) == ["Shared", "Mine"]
+    assert served(folder=repository("blog")) == ["Shared"]
+    assert graph.import_rules([home / "seed.yaml"], dry_run=True).rules == 2
 
 
 def test_project_flags(home):

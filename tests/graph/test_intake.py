@@ -1,4 +1,5 @@
 import json
+import os
 import sqlite3
 from contextlib import closing
 from typing import get_args
@@ -7,8 +8,9 @@ import pytest
 
 from qortex import graph, interop
 from qortex.contracts import Relation
+from tests.codegen import folders
 from tests.ends.support import add, command, edge, emit, manifest, projected, proposals
-from tests.support import Emissions, backdate, example, fork, join, rule, seed
+from tests.support import Emissions, backdate, example, fork, join, qortex, rule, seed
 
 
 def query(home, statement):
@@ -49,6 +51,17 @@ def test_new_store_starts_with_all_that_the_spool_keeps(home):
     graph.ingest_emissions()
     (home / ".qortex/interop-graph.db").unlink()
     assert [*proposals()] == ["Learned"]
+
+
+def test_emission_of_the_users_own_type_is_left_for_its_own_consumer(home):
+    folders.codegen(folders.write(home / "own", note=folders.contract()), home / "out", "-l", "go")
+    note = Emissions().drop("note_shop_20270101T000000.json", b"{}")
+    environment = os.environ | {"QORTEX_CONTRACTS": str(home / "out")}
+    for options in (["--dry-run"], []):
+        done = qortex("ingest", "emissions", "--json", *options, env=environment)
+        assert json.loads(done.stdout)["emissions"] == 0
+    assert note.exists()
+    assert qortex("emissions", "consume", env=environment).stdout.count("\n") == 1
 
 
 def test_invalid_emission_is_reported_once_and_blocks_nothing():

@@ -25,8 +25,8 @@ from qortex.ends import (
 
 REWARDS = {"accepted": 1.0, "revision": 0.5, "rejected": 0.0}
 GENERAL = "general"
-# Ten rules share each outcome, so drawing from the whole posterior explores too much. With less than
-# this, a harmful rule may not be tried often enough to be found out.
+# Ten rules share each outcome, so drawing from the whole posterior explores too much. With less
+# than this, a harmful rule may not be tried often enough to be found out.
 _SPREAD = 0.5
 _UNREVIEWED_SHARE = 0.3
 

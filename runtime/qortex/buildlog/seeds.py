@@ -18,6 +18,7 @@ from qortex.ends import (
     fingerprint,
     load_rules,
     receive,
+    rules_in,
     source_name,
     transaction,
 )
@@ -116,7 +117,7 @@ def _ingest(db: sqlite3.Connection, on_outcome: Callable[[Outcome], object] | No
         if on_outcome:
             on_outcome(outcome)
 
-    receive(db, SeedSpool(), SOURCE, store, note)
+    receive(db, SeedSpool(), [Seed], SOURCE, store, note)
     return intake
 
 
@@ -126,7 +127,8 @@ def _is_projection(name: str, seed: Seed) -> bool:
 
 
 def _rules_of(read: Document[Seed | RuleFile]) -> list[WholeRule]:
-    return complete_rules(read.document.rules, read.document.persona, read.data["rules"])
+    rules, data = rules_in(read)
+    return complete_rules(rules, read.document.persona, data)
 
 
 def _store_file(

@@ -108,7 +108,7 @@ def buildlog(
     if python and not load:
         raise click.UsageError("--python needs --load")
     seed = graph.project_seed(domain, persona=persona, enrich=enrich, edges=not no_edges, top=top)
-    size = count(len(seed["rules"]), "rule")
+    size = count(len(seed["rules"]) + len(seed.get("project_rules", ())), "rule")
     if pending:
         say(graph.publish_seed(seed, emit_signal=emit, any_size=any_size))
         warn(f"published {size}")

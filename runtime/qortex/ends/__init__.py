@@ -25,7 +25,10 @@ from qortex.ends.evidence import (
     larger,
     observe,
     read_totals,
+    showings,
     sound,
+    strata,
+    success_rate,
     verdict,
 )
 from qortex.ends.identity import EXPERIENCE, LESSON_PREFIX, digest, fingerprint, plain_wording
@@ -36,6 +39,7 @@ from qortex.ends.rule_files import (
     WholeRule,
     complete_rules,
     load_rules,
+    rules_in,
     upgraded_body,
 )
 
@@ -73,13 +77,17 @@ __all__ = [
     "plain_wording",
     "read_totals",
     "receive",
+    "rules_in",
     "run_script",
     "scrub",
+    "showings",
     "snapshot",
     "sound",
     "source_name",
     "store_id",
+    "strata",
     "subscriber_name",
+    "success_rate",
     "to_json",
     "transaction",
     "upgraded_body",

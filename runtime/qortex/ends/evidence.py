@@ -6,7 +6,7 @@ once for a rule and once against it, however often and in whatever order it is r
 
 import math
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import msgspec
 
@@ -18,8 +18,8 @@ EVIDENCE_TABLES = """
         named INTEGER NOT NULL, PRIMARY KEY (episode, rule)
     ) WITHOUT ROWID;
     CREATE TABLE totals (
-        rule TEXT, error_class TEXT, supports REAL NOT NULL, challenges REAL NOT NULL,
-        named INTEGER NOT NULL, PRIMARY KEY (rule, error_class)
+        rule TEXT, stratum TEXT, supports REAL NOT NULL, challenges REAL NOT NULL,
+        named INTEGER NOT NULL, PRIMARY KEY (rule, stratum)
     ) WITHOUT ROWID
 """
 
@@ -56,11 +56,14 @@ def observe(
     episode: str,
     rules: Iterable[str],
     seen: Evidence,
-    error_class: str = "",
+    stratum: str,
 ) -> None:
-    """Add what was seen of some rules to what is known of the episode."""
+    """Add what was seen of some rules to what is known of the episode.
+
+    Totals are kept apart by `stratum`: the project in the graph, and the error class in a tool.
+    """
     for rule in rules:
-        place = {"episode": episode, "rule": rule, "error_class": error_class}
+        place = {"episode": episode, "rule": rule, "stratum": stratum}
         row = db.execute(
             """SELECT supports, challenges, named FROM observations
             WHERE episode = :episode AND rule = :rule""",
@@ -77,22 +80,32 @@ def observe(
             place | msgspec.structs.asdict(after),
         )
         db.execute(
-            """INSERT INTO totals (rule, error_class, supports, challenges, named)
-            VALUES (:rule, :error_class, :supports, :challenges, :named)
-            ON CONFLICT (rule, error_class) DO UPDATE SET supports = round(supports + :supports, 6),
+            """INSERT INTO totals (rule, stratum, supports, challenges, named)
+            VALUES (:rule, :stratum, :supports, :challenges, :named)
+            ON CONFLICT (rule, stratum) DO UPDATE SET supports = round(supports + :supports, 6),
                 challenges = round(challenges + :challenges, 6), named = named + :named""",
             place | msgspec.structs.asdict(combined(after, before, sign=-1)),
         )
 
 
-def read_totals(db: sqlite3.Connection, error_class: str | None = None) -> dict[str, Evidence]:
-    """The evidence under each name that a rule was cited by, in one error class or in all."""
+def read_totals(db: sqlite3.Connection, stratum: str | None = None) -> dict[str, Evidence]:
+    """The evidence under each name that a rule was cited by, in one stratum or in all."""
     rows = db.execute(
         """SELECT rule, sum(supports), sum(challenges), sum(named) FROM totals
-        WHERE :error_class IS NULL OR error_class = :error_class GROUP BY rule""",
-        {"error_class": error_class},
+        WHERE :stratum IS NULL OR stratum = :stratum GROUP BY rule""",
+        {"stratum": stratum},
     )
     return {rule: Evidence(supports=s, challenges=c, named=n) for rule, s, c, n in rows}
+
+
+def strata(db: sqlite3.Connection) -> Iterable[dict[str, Evidence]]:
+    """As `read_totals`, for each stratum in turn."""
+    found: dict[str, dict[str, Evidence]] = {}
+    for stratum, rule, s, c, n in db.execute(
+        "SELECT stratum, rule, supports, challenges, named FROM totals"
+    ):
+        found.setdefault(stratum, {})[rule] = Evidence(supports=s, challenges=c, named=n)
+    return found.values()
 
 
 def larger(one: Evidence, other: Evidence) -> Evidence:
@@ -117,19 +130,33 @@ def first_score(confidence: float) -> float:
     return _EFFECT_OF_CONFIDENCE * (confidence - _USUAL_CONFIDENCE)
 
 
-def estimate(scores: Sequence[float], evidence: Sequence[Evidence]) -> list[tuple[float, float]]:
+def showings(evidence: Evidence) -> float:
+    """How many results of sessions it holds. A naming says nothing of how the session went."""
+    return evidence.supports - evidence.named + evidence.challenges
+
+
+def success_rate(evidence: Collection[Evidence]) -> float:
+    successes = sum(each.supports - each.named for each in evidence)
+    return (successes + _IMAGINED_SHOWINGS / 2) / (
+        sum(map(showings, evidence)) + _IMAGINED_SHOWINGS
+    )
+
+
+def estimate(
+    scores: Sequence[float], evidence: Sequence[Evidence], rates: Sequence[float] | None = None
+) -> list[tuple[float, float]]:
     """Each rule's score after its evidence, with the standard deviation of that score.
 
-    This is one Newton step of a logistic model. A rule gains as far as its sessions did better
-    than those of all the rules together, and for each time that it was named.
+    This is one Newton step of a logistic model. A rule gains for each time that it was named, and
+    as far as its sessions beat its usual rate, which by default is that of all the rules together.
     """
-    successes = [each.supports - each.named for each in evidence]
-    showings = [won + each.challenges for won, each in zip(successes, evidence, strict=True)]
-    rate = (sum(successes) + _IMAGINED_SHOWINGS / 2) / (sum(showings) + _IMAGINED_SHOWINGS)
     estimates = []
-    for score, each, won, shown in zip(scores, evidence, successes, showings, strict=True):
+    rates = rates or [success_rate(evidence)] * len(evidence)
+    for score, each, rate in zip(scores, evidence, rates, strict=True):
+        shown = showings(each)
+        surplus = each.supports - each.named - shown * rate
         variance = 1 / (1 / _FIRST_VARIANCE + shown * rate * (1 - rate))
-        pull = score / _FIRST_VARIANCE + won - shown * rate + _WORTH_OF_A_NAMING * each.named
+        pull = score / _FIRST_VARIANCE + surplus + _WORTH_OF_A_NAMING * each.named
         estimates.append((variance * pull, math.sqrt(variance)))
     return estimates
 

@@ -1,7 +1,7 @@
 """How either end gets every artifact of a spool, whoever else consumes it."""
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -20,6 +20,7 @@ def subscriber_name(db: sqlite3.Connection, program: str) -> str:
 def receive(
     db: sqlite3.Connection,
     spool: Spool,
+    types: Sequence[type],
     program: str,
     store: Callable[[Document[Any], bool], object],
     on_outcome: Callable[[Outcome], object],
@@ -27,6 +28,7 @@ def receive(
     """Consume pending/, and then, as a subscriber, what another consumer took first.
 
     `store` runs in a transaction. It is told whether the document is one of the latter.
+    Artifacts of other `types` stay pending, for whichever consumer wants them.
     """
     taken: set[tuple[str, int]] = set()
     told: set[str] = set()
@@ -62,6 +64,7 @@ def receive(
             spool,
             partial(handle, is_late=subscriber is not None),
             size=_GROUP,
+            types=types,
             subscriber=subscriber,
             source=program,
             on_outcome=note,

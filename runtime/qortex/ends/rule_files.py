@@ -38,6 +38,16 @@ def load_rules(path: StrPath) -> Document[Seed | RuleFile]:
     return document
 
 
+def rules_in(
+    read: Document[Seed | RuleFile],
+) -> tuple[list[Rule | CuratedRule], list[dict[str, Any]]]:
+    """All the rules of a document, as their types and as they were read."""
+    typed = read.document
+    if isinstance(typed, Seed) and typed.project_rules:
+        return [*typed.rules, *typed.project_rules], read.data["rules"] + read.data["project_rules"]
+    return [*typed.rules], read.data["rules"]
+
+
 def complete_rules(
     rules: Sequence[Rule | CuratedRule | ManifestRule],
     domain: str,

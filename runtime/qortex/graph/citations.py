@@ -3,6 +3,7 @@
 import re
 import sqlite3
 from collections import defaultdict
+from functools import cache, partial
 
 from qortex.contracts import Concept, Edge, Evidence
 from qortex.ends import (
@@ -13,7 +14,9 @@ from qortex.ends import (
     combined,
     digest,
     observe,
-    read_totals,
+    showings,
+    strata,
+    success_rate,
     verdict,
 )
 
@@ -57,12 +60,21 @@ def ids_for(db: sqlite3.Connection, cited: str) -> list[str]:
     return []
 
 
-def evidence_by_id(db: sqlite3.Connection) -> dict[str, Evidence]:
-    found: dict[str, Evidence] = defaultdict(lambda: NO_EVIDENCE)
-    for cited, total in read_totals(db).items():
-        for rule_id in ids_for(db, cited):
-            found[rule_id] = combined(found[rule_id], total)
-    return found
+def evidence_by_id(db: sqlite3.Connection) -> dict[str, tuple[Evidence, float]]:
+    """Each cited rule's evidence, and the usual success rate of the projects that were shown it.
+
+    Against one rate for all, every rule of an easy project would rank above those of a hard one.
+    """
+    found: dict[str, Evidence] = {}
+    expected: dict[str, float] = defaultdict(float)
+    owners = cache(partial(ids_for, db))
+    for totals in strata(db):
+        rate = success_rate(totals.values())
+        for cited, total in totals.items():
+            for rule_id in owners(cited):
+                found[rule_id] = combined(found.get(rule_id, NO_EVIDENCE), total)
+                expected[rule_id] += rate * showings(total)
+    return {key: (each, expected[key] / (showings(each) or 1)) for key, each in found.items()}
 
 
 def looks_like_a_rule(name: str) -> bool:
@@ -77,7 +89,8 @@ def node_of(edge: Edge) -> str:
 def weigh_edge(db: sqlite3.Connection, edge: Edge, node: Concept | None) -> None:
     """Count an edge that leads to a rule. `node` is the concept that `node_of` names."""
     if not edge.target_id.startswith(EPISODES) and (seen := _meaning(edge, node)):
-        observe(db, _episode(edge, node), [edge.target_id.removeprefix(_RULE_PREFIX)], seen)
+        cited, project = edge.target_id.removeprefix(_RULE_PREFIX), node and node.source_id
+        observe(db, _episode(edge, node), [cited], seen, project or "")
 
 
 def _readings(cited: str) -> list[str]:

@@ -14,6 +14,7 @@ from qortex.ends import (
     complete_rules,
     fingerprint,
     load_rules,
+    rules_in,
     source_name,
     transaction,
 )
@@ -53,8 +54,8 @@ class Imported(msgspec.Struct):
 def read_rule_set(path: StrPath, domain: str | None = None) -> RuleSet:
     """A seed or a curated rule file. Without `domain`, its persona names the domain."""
     read = load_rules(path)
-    typed = read.document
-    return RuleSet(Path(path), typed.rules, domain or typed.persona, read.data["rules"])
+    rules, data = rules_in(read)
+    return RuleSet(Path(path), rules, domain or read.document.persona, data)
 
 
 def import_rules(

@@ -2,13 +2,14 @@
 
 import sqlite3
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 from msgspec.structs import replace
 
 from qortex.contracts import (
     Edge,
+    Emission,
     GauntletReview,
     LearnedRules,
     MistakeManifest,
@@ -28,10 +29,12 @@ from qortex.interop import (
     Outcome,
     parse_document,
 )
+from qortex.interop.documents import get_contract
 from qortex.interop.spool import backlog
 from qortex.interop.system import read_regular
 
 _PROGRAM = "qortex"
+_TYPES = get_args(Emission)
 _UNSTATED_CONFIDENCE = 0.5
 
 
@@ -70,15 +73,16 @@ def ingest_emissions(
             with transaction(db, commit=False):
                 _rehearse(db, spool, intake, note)
         else:
-            receive(db, spool, _PROGRAM, lambda each, _: _store(db, each, intake), note)
+            receive(db, spool, _TYPES, _PROGRAM, lambda each, _: _store(db, each, intake), note)
     return intake
 
 
 def _rehearse(
     db: sqlite3.Connection, spool: EmissionSpool, intake: Intake, note: Callable[[Outcome], None]
 ) -> None:
+    ours = {get_contract(each).name for each in _TYPES}
     for path in dict.fromkeys([*backlog(spool), *backlog(spool, subscriber_name(db, _PROGRAM))]):
-        if contract := spool.contract_for(path.name):
+        if (contract := spool.contract_for(path.name)) and contract in ours:
             try:
                 raw = read_regular(path, MAX_DOCUMENT_BYTES)
                 _store(db, parse_document(raw, path.name, contract), intake)
@@ -89,7 +93,7 @@ def _rehearse(
                 note(Outcome(path, str(error)))
 
 
-def _store(db: sqlite3.Connection, emission: Document[Any], intake: Intake) -> None:
+def _store(db: sqlite3.Connection, emission: Document[Emission], intake: Intake) -> None:
     identity = digest(msgspec.json.encode(emission.data, order="sorted").decode())
     statement = "INSERT OR IGNORE INTO emissions (digest) VALUES (:digest)"
     if not db.execute(statement, {"digest": identity}).rowcount:
@@ -104,8 +108,6 @@ def _store(db: sqlite3.Connection, emission: Document[Any], intake: Intake) -> N
             _store_manifest(db, typed, emission.data, intake)
         case GauntletReview():
             _store_credits(db, typed, f"review:{identity[:16]}", intake)
-            return
-        case _:  # A type from the user's own contracts.
             return
     for whole in complete_rules(
         typed.rules, EXPERIENCE, emission.data["rules"], _UNSTATED_CONFIDENCE

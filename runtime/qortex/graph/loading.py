@@ -36,10 +36,9 @@ def load_into_buildlog(seed: dict[str, Any], python: StrPath | None = None) -> L
         if (command := shutil.which("buildlog")) is None:
             raise InteropError("no `buildlog` command was found; give its Python with --python")
         python = Path(command).resolve().with_name("python")
-    shared = [rule for rule in seed["rules"] if not rule.get("projects")]
     done = subprocess.run(
         [os.fspath(python), _SCRIPT],
-        input=json.dumps(seed | {"rules": shared}).encode(),
+        input=json.dumps(seed).encode(),
         capture_output=True,
         env=os.environ | {"HOME": str(expand("~"))},
         check=False,
@@ -48,4 +47,4 @@ def load_into_buildlog(seed: dict[str, Any], python: StrPath | None = None) -> L
     if done.returncode or not answer.isdigit():
         cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise InteropError(f"{python} could not load the seed into buildlog: {cause}")
-    return Loaded(len(shared), int(answer), len(seed["rules"]) - len(shared))
+    return Loaded(len(seed["rules"]), int(answer), len(seed.get("project_rules", ())))

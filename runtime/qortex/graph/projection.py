@@ -31,6 +31,8 @@ BUILDLOG_MAX_BYTES = 1_048_576
 BUILDLOG_MAX_RULES = 500
 BUILDLOG_MAX_RULE_LENGTH = 10_000
 
+_LISTS = ("rules", "project_rules")
+
 
 class SeedTooLarge(InteropError, ValueError):
     """buildlog, or any consumer, would refuse the seed for its size."""
@@ -47,7 +49,8 @@ def project_seed(
     """A seed of the active rules in `domain`, or in every domain, best first.
 
     `edges` includes the approved rules that were derived from edges. `enrich` gives tags to a rule
-    that has none. `top` keeps only that many rules, and a consumer then drops the others.
+    that has none. `top` keeps only that many rules, and a consumer then drops the others. The
+    rules for particular projects go in `project_rules`, which older consumers ignore.
     """
     if top is not None and top < 1:
         raise InvalidArgument("top must be at least 1")
@@ -64,8 +67,12 @@ def project_seed(
     seed = get_contract("seed").checked(
         Seed(persona=persona, version=1, rules=[], metadata=metadata)
     )
-    seed["rules"] = [_projected(each, enrich) for each in ranked]
-    seed["metadata"]["rule_count"] = len(ranked)
+    rules = [_projected(each, enrich) for each in ranked]
+    seed["rules"] = [rule for rule in rules if not rule.get("projects")]
+    seed["metadata"]["rule_count"] = len(seed["rules"])
+    if scoped := [rule for rule in rules if rule.get("projects")]:
+        # Before the metadata, so that a seed which is cut short is invalid.
+        seed |= {"project_rules": scoped, "metadata": seed.pop("metadata")}
     return seed
 
 
@@ -81,7 +88,7 @@ def publish_seed(
     `any_size` lifts those limits, which `qortex.buildlog` does not have.
     """
     if not any_size and (refusal := _why_refused(seed)):
-        sizes = range(1, min(len(seed["rules"]), BUILDLOG_MAX_RULES) + 1)
+        sizes = range(1, max(len(seed.get(key, ())) for key in _LISTS) + 1)
         fitting = bisect_right(sizes, False, key=lambda size: bool(_why_refused(_cut(seed, size))))
         advice = (
             f"use --top {fitting} to publish the best rules that fit"
@@ -131,7 +138,8 @@ def _projected(ranked: Ranked, enrich: bool) -> dict[str, Any]:
 
 
 def _cut(seed: dict[str, Any], size: int) -> dict[str, Any]:
-    return seed | {"rules": seed["rules"][:size]}
+    """All that `top=size` could keep."""
+    return seed | {key: seed[key][:size] for key in _LISTS if key in seed}
 
 
 def _why_refused(seed: dict[str, Any]) -> str | None:

@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 
 from qortex.contracts import Evidence, Rule
-from qortex.ends import Standing, estimate, first_score
+from qortex.ends import NO_EVIDENCE, Standing, estimate, first_score
 from qortex.graph.citations import evidence_by_id, ids_for
 from qortex.graph.store import in_domain, open_graph
 from qortex.graph.writing import Kind
@@ -80,8 +80,9 @@ def ranked_rules(
 def rank(db: sqlite3.Connection, rows: list[sqlite3.Row]) -> list[Ranked]:
     """Rows with an id, a confidence and a body, each with its evidence and score."""
     by_id = evidence_by_id(db)
-    evidence = [by_id[row["id"]] for row in rows]
-    scores = estimate([first_score(row["confidence"]) for row in rows], evidence)
+    found = [by_id.get(row["id"], (NO_EVIDENCE, 0)) for row in rows]
+    evidence, rates = [each for each, _ in found], [rate for _, rate in found]
+    scores = estimate([first_score(row["confidence"]) for row in rows], evidence, rates)
     return [
         Ranked(row["body"], seen, score)
         for row, seen, (score, _) in zip(rows, evidence, scores, strict=True)

@@ -350,6 +350,10 @@ type LearnedRules struct {
 	// The rules. The list may be empty.
 	Rules []Rule `json:"rules"`
 
+	// The rules that name their `projects`. They stand apart so that a consumer which ignores
+	// that field never serves them. `rule_count` leaves them out.
+	ProjectRules []Rule `json:"project_rules,omitzero"`
+
 	// Who made the seed, and when.
 	Metadata SeedMetadata `json:"metadata"`
 }
@@ -751,7 +755,7 @@ type Rule struct {
 	Paths []string `json:"paths,omitzero"`
 
 	// The ids or repository names of the projects that the rule applies to. Without any, it
-	// applies to every project.
+	// applies to every project. Put a rule that has some in `project_rules`.
 	Projects []string `json:"projects,omitzero"`
 
 	// Where the rule came from, by the producer's own account.
@@ -788,6 +792,10 @@ type Seed struct {
 
 	// The rules. The list may be empty.
 	Rules []Rule `json:"rules"`
+
+	// The rules that name their `projects`. They stand apart so that a consumer which ignores
+	// that field never serves them. `rule_count` leaves them out.
+	ProjectRules []Rule `json:"project_rules,omitzero"`
 
 	// Who made the seed, and when.
 	Metadata SeedMetadata `json:"metadata"`

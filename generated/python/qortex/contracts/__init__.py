@@ -341,7 +341,7 @@ class Rule(Struct, kw_only=True):
     """
     projects: list[str] | UnsetType = UNSET
     """
-    The ids or repository names of the projects that the rule applies to. Without any, it applies to every project.
+    The ids or repository names of the projects that the rule applies to. Without any, it applies to every project. Put a rule that has some in `project_rules`.
     """
 
 
@@ -643,6 +643,10 @@ class LearnedRules(Struct, kw_only=True):
     The rules. The list may be empty.
     """
     metadata: SeedMetadata
+    project_rules: list[Rule] | UnsetType = UNSET
+    """
+    The rules that name their `projects`. They stand apart so that a consumer which ignores that field never serves them. `rule_count` leaves them out.
+    """
 
 
 class MapperSettings(Struct, kw_only=True):
@@ -701,6 +705,10 @@ class Seed(Struct, kw_only=True):
     The rules. The list may be empty.
     """
     metadata: SeedMetadata
+    project_rules: list[Rule] | UnsetType = UNSET
+    """
+    The rules that name their `projects`. They stand apart so that a consumer which ignores that field never serves them. `rule_count` leaves them out.
+    """
 
 
 class Concept(Struct, kw_only=True):
