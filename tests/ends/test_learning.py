@@ -12,7 +12,9 @@ from tests.ends.support import add, curated, hand_over, learn, projected, reposi
 DOMAINS = {"shop": ["python", "payments"], "blog": ["web"], "infra": ["python", "cloud"]}
 SIZES = {"python": 60, "payments": 50, "web": 60, "cloud": 51}
 GOOD, BAD = "python rule 41", "python rule 2"
-EFFECTS = {GOOD: 1.2, BAD: -1.2}
+# In log-odds. A session with neither succeeds 62% of the time, 88% with the good rule, and 12% with
+# the bad one. A much milder bad rule is dropped after so few showings that luck decides its rank.
+EFFECTS = {GOOD: 1.5, BAD: -2.5}
 REMARKS = ["Fixed the import", "fixed the import.", "Reran it", "Added a check", "Updated the test"]
 
 
