@@ -11,7 +11,7 @@ from tests.benchmarks.harness import row, shown, table
 from tests.relay.team import Machine, NatsServer
 from tests.support import fork, join
 
-TEAMS = {1: 2000, 10: 1000, 50: 400}
+TEAMS = {1: 2000, 10: 2000, 50: 1000}
 """The seeds in the backlog, for each number of members."""
 GROUP = 64
 ROUNDS = 3
@@ -45,7 +45,7 @@ def bare_send(graph):
 
 
 def bare_receive(member):
-    """Syncs each file, and the folder once for each group. It validates and logs nothing."""
+    """Makes our syncs: each file, then the folder and a log for each group. It validates nothing."""
 
     async def receive(js):
         info = await js.add_consumer("QORTEX_SEEDS", ack_policy="none", mem_storage=True)
@@ -55,12 +55,14 @@ def bare_receive(member):
             for message in await reader.fetch(min(left, GROUP), timeout=60):
                 paths.append(folder / message.headers["Nats-Msg-Id"])
                 paths[-1].write_bytes(message.data)
-            for path in (*paths, folder):
+            with log.open("a") as file:
+                file.writelines(f"{path}\n" for path in paths)
+            for path in (*paths, folder, log):
                 os.fsync(descriptor := os.open(path, os.O_RDONLY))
                 os.close(descriptor)
             left -= len(paths)
 
-    folder = member.seeds.spool.pending
+    folder, log = member.seeds.spool.pending, member.root / "log"
     folder.mkdir(parents=True)
     member.server.ask(receive, "member")
 
