@@ -94,6 +94,11 @@ def test_readme_leads_to_every_page():
     assert {name(page) for page in CHECKOUT.glob("docs/*.md")} - linked == set()
 
 
+def test_readme_shows_the_seed_that_it_publishes():
+    seed = (CHECKOUT / "docs/examples/one_rule.yaml").read_text()
+    assert f"```yaml\n{seed}```" in (CHECKOUT / "README.md").read_text()
+
+
 def test_ci_runs_the_test_command_of_the_readme():
     [command] = re.findall(r"^python3 .*nox$", (CHECKOUT / "README.md").read_text(), re.MULTILINE)
     assert f"\n{command}\n" in (CHECKOUT / ".ci/run").read_text()

@@ -1,5 +1,6 @@
 import json
 import re
+import subprocess
 import tarfile
 
 import pytest
@@ -17,10 +18,14 @@ def dist(tmp_path_factory):
     return folder
 
 
+def requirement(source, dist, extra=""):
+    url = next(dist.glob("*.whl")).as_uri() if source == "wheel" else f"git+{CHECKOUT.as_uri()}"
+    return f"qortex-interop[{extra}] @ {url}"
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_installed_package_works_outside_the_checkout(source, dist, tmp_path, monkeypatch):
-    requirement = next(dist.glob("*.whl")) if source == "wheel" else f"git+{CHECKOUT.as_uri()}"
-    programs = make_environment(tmp_path / "env", requirement)
+    programs = make_environment(tmp_path / "env", requirement(source, dist))
     monkeypatch.chdir(tmp_path)
     (tmp_path / "seed.yaml").write_text(SEED_YAML)
 
@@ -28,13 +33,55 @@ def test_installed_package_works_outside_the_checkout(source, dist, tmp_path, mo
     assert (tmp_path / "schemas/seed.v1.schema.json").is_file()
     run(programs / "qortex", "interop", "publish", "seed.yaml")
     assert json.loads(run(programs / "qortex", "interop", "consume"))["persona"] == "tester"
-    assert run(programs / "qortex", "conformance", "run").endswith(" passed, 0 failed\n")
+    assert " passed, 0 failed" in run(programs / "qortex", "conformance", "run", "--level", "1")
+    assert "breaking" not in run(programs / "qortex", "interop", "compat", "schemas")
 
     [site] = (tmp_path / "env/lib").glob("*/site-packages")
     installed = {path.name.partition("-")[0].lower() for path in site.glob("*.dist-info")}
-    assert not installed & {"datamodel_code_generator", "jsonschema", "pytest", "nox", "ruff"}
+    assert not installed & {"datamodel_code_generator", "mcp", "nats_py", "pytest", "nox", "ruff"}
     assert not (site / "qortex/__init__.py").exists()
     assert all((package / "py.typed").exists() for package in (site / "qortex").iterdir())
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("extra", ["codegen", "mcp", "relay"])
+def test_command_names_its_missing_extra_and_works_with_it(extra, source, dist, tmp_path):
+    # Each ends at once: the server at the end of its input, and the relay at its credentials.
+    (tmp_path / "relay.toml").write_text("pasword = 'x'\n")
+    command, status, expected = {
+        "codegen": (["codegen", CHECKOUT / "contracts", "-o", "out", "-l", "python"], 0, "wrote"),
+        "mcp": (["mcp"], 0, ""),
+        "relay": (
+            [
+                "relay",
+                "send",
+                "seeds",
+                "--server",
+                "tls://localhost",
+                "--credentials",
+                "relay.toml",
+            ],
+            1,
+            "pasword",
+        ),
+    }[extra]
+
+    def attempt():
+        return subprocess.run(
+            [programs / "qortex", *command],
+            cwd=tmp_path,
+            input="",
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+
+    programs = make_environment(tmp_path / "env", requirement(source, dist))
+    assert f"[{extra}]" in attempt().stderr
+    uv("pip", "install", "--python", programs.parent, requirement(source, dist, extra))
+    done = attempt()
+    assert done.returncode == status, done.stderr
+    assert expected in done.stdout + done.stderr
 
 
 def test_sdist_holds_no_installed_dependencies(dist):
@@ -70,14 +117,12 @@ def test_pre_commit_hook_refuses_an_invalid_seed(tmp_path):
     assert "unrelated.yaml" not in output
 
 
-def test_first_command_of_the_readme_works_in_a_fresh_clone(tmp_path, home):
+def test_first_commands_of_the_readme_work_in_a_fresh_clone(tmp_path, home):
     run("git", "clone", "-q", CHECKOUT, tmp_path)
-    [command] = re.findall(
-        r"^python3 .*consume$", (tmp_path / "README.md").read_text(), re.MULTILINE
-    )
-    assert (
-        json.loads(run("bash", "-c", command, cwd=tmp_path).splitlines()[-1])["persona"]
-        == "queue_rules"
-    )
+    readme = (tmp_path / "README.md").read_text()
+    commands = re.findall(r"^(?:python3 .*activate$|\$ .*)", readme, re.MULTILINE)
+    script = " && ".join(command.removeprefix("$ ") for command in commands)
+    printed = run("bash", "-c", script, cwd=tmp_path).splitlines()
+    assert json.loads(printed[-1])["persona"] == "reviewer"
     assert not (home / ".qortex").exists()
     assert run("git", "status", "--porcelain", cwd=tmp_path) == ""

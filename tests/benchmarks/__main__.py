@@ -2,13 +2,16 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks import growth, speed
+from tests.benchmarks import agents, delivery, growth, learning, relay, speed
 from tests.benchmarks.harness import Bench
 
 JOBS = {
     job.__name__: job
     for job in (
         *(speed.load, speed.python, speed.emission, speed.cli, speed.following, speed.conformance),
+        *(delivery.queues, delivery.crowded_watcher, delivery.subscriber_poll, relay.relay),
+        *(learning.learning, learning.session, learning.commands),
+        *(agents.mcp, agents.instruction_files),
         *(growth.files, growth.stores, growth.memory),
     )
 }
