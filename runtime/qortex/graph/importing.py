@@ -107,15 +107,13 @@ def _account(
     forerunners = {fingerprint(rule.rule): rule for rule in retired}
     continued = set()
     for place, whole in new.items():
-        rule = whole.rule
-        if place in before and msgspec.json.decode(before[place]) == msgspec.json.decode(
-            whole.body
-        ):
+        rule, stored = whole.rule, before.get(place)
+        if stored and msgspec.json.decode(stored) == msgspec.json.decode(whole.body):
             continue
         if forerunner := forerunners.get(fingerprint(rule.rule)):
             pass_on_aliases(db, forerunner.provenance.id, rule.provenance.id)
             continued.add(_place(forerunner))
-        is_known = place in before or forerunner is not None
+        is_known = bool(stored or forerunner)
         (result.updated if is_known else result.added).append(rule)
         record(db, rule.provenance.id, "changed" if is_known else "imported", rule=rule.rule)
     result.changed = len(result.added) + len(result.updated)
