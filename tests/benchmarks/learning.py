@@ -9,10 +9,10 @@ from random import Random
 
 from qortex import buildlog, graph
 from tests.benchmarks import inputs
-from tests.benchmarks.harness import against, row, shown, table
+from tests.benchmarks.harness import HERE, against, row, shown, table
 from tests.ends.simulation import NAMINGS, BetaArms, Ours, regret
 from tests.ends.support import repository
-from tests.environments import REAL_BUILDLOG, make_environment
+from tests.environments import REAL_BUILDLOG, make_environment, run
 
 # The constants of selection were tuned on worlds 0 to 99.
 WORLDS = range(1000, 1020)
@@ -56,8 +56,13 @@ def session(bench):
         for _ in range(9)
     ]
     mine, other = map(statistics.median, zip(*rounds, strict=True))
-    table("A whole session: start, mistake, end", "Ours", "buildlog")
-    row(shown(mine), against(other, mine))
+    table("A whole session: start, mistake, end", "Through", "Ours", "buildlog")
+    row("three commands", shown(mine), against(other, mine))
+    mine, other = (
+        float(run(programs / "python", HERE / "session_worker.py", name, cwd=shop).split()[-1])
+        for programs, name in ((bench.ours, "ours"), (real, "real"))
+    )
+    row("Python", shown(mine), against(other, mine))
 
 
 def commands(bench):

@@ -16,11 +16,13 @@ from qortex.interop.system import printable_lines
 
 @contextmanager
 def recording(db: sqlite3.Connection) -> Iterator[None]:
-    """A transaction. After it, whatever this or an earlier call has queued is sent."""
+    """The connection's last transaction. After it, all that any call has queued is sent."""
     with transaction(db):
         yield
     try:
         if db.execute("SELECT 1 FROM outbox WHERE refused IS NULL").fetchone():
+            # If a power cut undoes these writes, an emission is only sent a second time.
+            db.execute("PRAGMA synchronous = NORMAL")
             _release_held(db)
             while _send_oldest(db):
                 pass
