@@ -2,17 +2,20 @@
 
 import copy
 import json
+import math
 import re
 from functools import cache
+from itertools import chain
 
 import jsonschema
 import pytest
 import yaml
+from jsonschema_rs import canonicalize
 
 from qortex.codegen.bundle import bundle
 from qortex.codegen.sources import Sources, contract_name, subschemas
-from qortex.conformance.adapter import validator
-from qortex.conformance.cases import CASES, LEVELS, all_cases
+from qortex.conformance import LEVELS, PROFILES, all_cases, oracle, select
+from qortex.conformance.cases import ADAPTER_SCHEMA, CASES
 from qortex.interop.documents.contract import all_contracts
 from tests.support import CHECKOUT
 
@@ -32,13 +35,16 @@ def test_index_and_files_agree():
     cases = all_cases()
     assert len({case.id for case in cases}) == len(cases) >= 300
     listed = {
+        "README.md",
+        "directions.json",
         "index.json",
         *(case.file for case in cases),
         *(case.value for case in cases if case.value),
     }
     assert listed == {str(path.relative_to(CASES)) for path in CASES.rglob("*") if path.is_file()}
     for case in cases:
-        assert case.file.rpartition(".")[0] == case.id
+        assert case.file.rpartition(".")[0] == case.id.replace("/emissions/", "/")
+        assert case.profile in PROFILES
         assert case.id.startswith(f"{LEVELS[case.level]}/")
 
 
@@ -52,14 +58,49 @@ def test_document_is_filed_by_its_verdict_and_its_code_is_in_the_protocol():
             assert case.value or f"`{case.problem.code}`" in PROTOCOL
 
 
-def test_requests_of_the_scenarios_keep_the_adapter_schema():
+def test_requests_of_the_scenarios_conform_to_the_adapter_schema():
     spool = dict.fromkeys(["pending", "processed", "failed", "log"], "/x") | {"direction": "seeds"}
-    for case in all_cases():
-        for step in json.loads(case.content())["steps"] if case.level > 1 else ():
-            if "request" in step:
-                assert validator("request").is_valid(
-                    step["request"] | {"spool": spool, "log": "", "cursor": None}
-                )
+    paths = {"spool": spool, "log": "", "cursor": None}
+    requests = [
+        step["request"]
+        for case in all_cases()
+        if case.level > 1
+        for step in case.scenario()["steps"]
+        if "request" in step
+    ]
+    validator = oracle.for_definition(ADAPTER_SCHEMA, "request")
+    assert [each for each in requests if not validator.is_valid(each | paths)] == []
+
+
+@pytest.mark.parametrize(
+    ("profile", "operations"),
+    [
+        ("log-reader", {"read"}),
+        ("log-writer", {"append"}),
+        ("seed-consumer", {"consume"}),
+        ("emission-consumer", {"consume"}),
+        ("seed-producer", {"publish"}),
+        ("emission-producer", {"publish"}),
+        ("config", {"locate"}),
+    ],
+)
+def test_role_is_asked_only_for_its_own_work(profile, operations):
+    scenarios = [case.scenario() for case in all_cases() if case.profile == profile]
+    steps = [step for scenario in scenarios for step in scenario["steps"]]
+    assert {step["request"]["op"] for step in steps if "request" in step} == operations
+
+
+def test_seed_consumer_needs_only_the_seed_contract():
+    cases = select(profiles=["seed-consumer", "hardened"])
+    assert {case.contract for case in cases if case.level == 1} == {"seed"}
+    assert {case.direction for case in cases} == {"seeds"}
+
+
+def test_every_kind_of_step_is_described():
+    page = (CASES / "README.md").read_text()
+    scenarios = [case.scenario() for case in all_cases() if case.level > 1]
+    kinds = {step["do"] for scenario in scenarios for step in scenario["steps"]}
+    assert [kind for kind in kinds if f"`{kind}`" not in page] == []
 
 
 @cache
@@ -77,10 +118,12 @@ def schema_cases(contract):
     return found
 
 
-def faults(oracle, document):
+def faults(validator, document):
     """By pointer, the code that DOC-9 asks for."""
     found = {}
-    for error in sorted(oracle.iter_errors(document), key=lambda error: error.validator != "type"):
+    for error in sorted(
+        validator.iter_errors(document), key=lambda error: error.validator != "type"
+    ):
         pointer, code = "".join(f"/{step}" for step in error.absolute_path), error.validator
         if code == "required":
             names = set(error.validator_value) - set(error.instance)
@@ -96,15 +139,23 @@ def faults(oracle, document):
 
 
 def disagreements(file, schema):
-    oracle = jsonschema.Draft7Validator(schema)
+    validator = jsonschema.Draft7Validator(schema)
     cases = schema_cases(contract_name(file))
-    return (name for name, document, expected in cases if faults(oracle, document) != expected)
+    return (name for name, document, expected in cases if faults(validator, document) != expected)
 
 
 @pytest.mark.parametrize("file", SOURCES.contracts)
 def test_each_invalid_document_has_its_one_fault_and_no_other(file):
     assert schema_cases(contract_name(file))
     assert list(disagreements(file, bundle(SOURCES, file))) == []
+
+
+@pytest.mark.parametrize(
+    "path", sorted(CHECKOUT.glob("contracts/released/*")), ids=lambda p: p.name
+)
+def test_only_recommended_cases_go_beyond_the_released_contracts(path):
+    recommended = {case.id for case in all_cases() if case.recommended}
+    assert set(disagreements(path.name, json.loads(path.read_text()))) <= recommended
 
 
 def weakenings(node):
@@ -118,9 +169,9 @@ def weakenings(node):
         yield {"type": [*types, "number" if "null" in types else "null"]}
         if declared == "integer":
             yield {"type": "number"}
-    step = 1 if declared == "integer" else 0.01
+    step = 1 if declared == "integer" else max(0.01, math.ulp(node.get("maximum", 0)))
     for keyword, change in (
-        ("minimum", -step),
+        ("minimum", -1 if declared == "integer" else -0.01),
         ("maximum", step),
         ("minLength", -1),
         ("minItems", -1),
@@ -132,6 +183,10 @@ def weakenings(node):
     if "pattern" in node:
         yield {"pattern": node["pattern"].removeprefix("^")}
         yield {"pattern": node["pattern"].removesuffix("$")}
+
+
+def allows_more(new, old):
+    return new != old and canonicalize(new).to_json_schema() != canonicalize(old).to_json_schema()
 
 
 @pytest.mark.parametrize("file", SOURCES.files)
@@ -149,12 +204,12 @@ def test_weakening_any_one_constraint_makes_a_case_fail(file):
                 (name, bundle(mutant, name))
                 for name in sorted(intact, key=lambda name: name != file)
             )
-            tried += 1
-            if not any(
-                schema != intact[name] and any(disagreements(name, schema))
-                for name, schema in bundles
-            ):
-                unnoticed.append((pointer, change))
+            weakened = ((name, new) for name, new in bundles if allows_more(new, intact[name]))
+            # A mutant such as an enum without its type may allow nothing new, in any contract.
+            if first := next(weakened, None):
+                tried += 1
+                if not any(any(disagreements(*each)) for each in chain([first], weakened)):
+                    unnoticed.append((pointer, change))
     assert tried
     assert unnoticed == []
 

@@ -63,7 +63,7 @@ def conformance() -> None:
 @click.option(
     "--known-failures",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Expect the cases in this file, one id on each line, to fail. One that passes is an error.",
+    help="Expect the cases in this file, one id on each line, to fail. They may not pass.",
 )
 @click.option(
     "--timeout",

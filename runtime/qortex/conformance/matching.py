@@ -52,8 +52,12 @@ def expect(expected: Any, actual: Any, where: str) -> None:
         raise Mismatch(where, show(expected), show(actual))
 
 
+def is_refusal(reply: dict[str, Any]) -> bool:
+    return "error" in reply or "problems" in reply
+
+
 def expect_success(reply: dict[str, Any]) -> dict[str, Any]:
-    if "error" in reply or "problems" in reply:
+    if is_refusal(reply):
         raise Mismatch("reply", "success", show(reply))
     return reply
 

@@ -141,6 +141,7 @@ def _details(result: Result, rerun: Rerun) -> str:
     if result.status == "unexpected-pass":
         return "  it passes now; remove it from the known failures"
     rows = {
+        "about": result.about,
         "at": result.where,
         "expected": result.expected,
         "actual": result.actual,

@@ -43,6 +43,7 @@ class Result(Struct, omit_defaults=True):
     profile: str
     status: Status
     seconds: float = 0.0
+    about: str = ""
     where: str = ""
     expected: str = ""
     actual: str = ""

@@ -121,6 +121,7 @@ def _attempt(claims: Claims, check: Callable[[Case, Path], None], case: Case) ->
         except Mismatch as mismatch:
             result.status, result.where = "failed", mismatch.where
             result.expected, result.actual = mismatch.expected, mismatch.actual
+            result.about = case.scenario()["about"] if case.level > 1 else ""
             result.wrong_problem = isinstance(mismatch, WrongProblem)
         except AdapterError as error:
             result.status, result.expected, result.actual = "error", "an answer", str(error)

@@ -15,7 +15,7 @@ from qortex.conformance import inspection, kills
 from qortex.conformance.adapter import Adapter, Message
 from qortex.conformance.cases import Case, Repeat
 from qortex.conformance.inspection import LOG
-from qortex.conformance.matching import Mismatch, expect, expect_success, show
+from qortex.conformance.matching import Mismatch, expect, expect_success, is_refusal, show
 from qortex.conformance.tracing import Trace
 
 Step = dict[str, Any]
@@ -229,10 +229,10 @@ class _Scenario:
     def _check_reply(self, step: Step, adapter: Adapter) -> None:
         reply = adapter.receive()
         self.cursor = reply.get("cursor", self.cursor)
-        if step["reply"] == "$refusal":
-            expect(True, "error" in reply or "problems" in reply, f"whether {show(reply)} refuses")
-        else:
+        if step["reply"] != "$refusal":
             expect(step["reply"] | {"$others": True}, reply, "reply")
+        elif not is_refusal(reply):
+            raise Mismatch("reply", "problems or an error", show(reply))
 
     def _kill_the_busy(self) -> None:
         for adapter in self.adapters:

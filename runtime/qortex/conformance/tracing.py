@@ -24,6 +24,7 @@ _ACTIONS = {
     0x100: "create",
     0x200: "remove",
 }
+_FOLDER_WAS_LISTED = (0x4000_0001, 0x4000_0020)
 _HEADER = struct.Struct("iIII")
 _STEPS_SHOWN = 30
 
@@ -80,7 +81,7 @@ class Trace:
             end += _HEADER.size + length
             name = os.fsdecode(bytes(records[end - length : end]).rstrip(b"\0"))
             for bit, action in _ACTIONS.items():
-                if name and mask & bit:
+                if name and mask & bit and mask not in _FOLDER_WAS_LISTED:
                     yield f"{action} {self._folders[watch]}/{name}"
 
 
