@@ -1,7 +1,9 @@
 """One graph and three members, while their relays and the server are killed at random."""
 
 import json
+import os
 import random
+import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,13 +11,13 @@ from contextlib import contextmanager
 
 import pytest
 
+from qortex import interop
 from tests.relay.team import Machine
-from tests.support import CHECKOUT, qortex, until
+from tests.support import CHECKOUT, fork, join, qortex, until
 
 pytestmark = pytest.mark.relay
 
 EXAMPLES = CHECKOUT / "docs/examples"
-LESSON = "Cap the number of redeliveries"
 
 
 @pytest.fixture
@@ -87,7 +89,7 @@ def test_each_receiver_gets_each_artifact_once(graph, members, killing):
     assert [direction.names("failed") for direction in receivers] == [[]] * len(receivers)
 
 
-def test_lesson_of_one_member_reaches_the_others_once_it_is_approved(graph, members, killing):
+def test_lesson_of_each_member_reaches_the_others_once_it_is_approved(graph, members, killing):
     def run(machine, *words):
         return qortex("--root", machine.root, *words, cwd=machine.root).stdout
 
@@ -98,15 +100,50 @@ def test_lesson_of_one_member_reaches_the_others_once_it_is_approved(graph, memb
         run(graph, "ingest", "emissions")
         return json.loads(run(graph, "rules", "review", "--json"))
 
+    def await_rule(member, text):
+        until(lambda: text in served(member), seconds=90)
+
+    lessons = ["Cap the number of redeliveries", "Close every file", "Pin each dependency"]
     with killing():
         run(graph, "rules", "import", EXAMPLES / "queue_rules.yaml")
-        run(members[0], "buildlog", "learn", EXAMPLES / "review.json")
-        [proposal] = until(proposals, seconds=90)
         run(graph, "project", "buildlog", "--pending")
-        assert LESSON not in until(
-            lambda: "cknowledge" in (text := served(members[1])) and text, seconds=90
+        for member, lesson in zip(members, lessons, strict=True):
+            others = [each for each in members if each is not member]
+            issue = {
+                "severity": "major",
+                "category": "workflow",
+                "description": "It broke",
+                "rule_learned": lesson,
+            }
+            (member.root / "review.json").write_text(json.dumps([issue]))
+            run(member, "buildlog", "learn", "review.json")
+            [proposal] = until(proposals, seconds=90)
+            await_rule(others[0], "Make every handler safe to run twice")
+            assert lesson not in served(others[0])
+            run(graph, "rules", "approve", proposal["rule"]["provenance"]["id"])
+            run(graph, "project", "buildlog", "--pending")
+            for other in others:
+                await_rule(other, lesson)
+
+
+def test_receiver_killed_in_the_middle_of_a_backlog_repeats_nothing(graph, member):
+    count, chance, handled = 640, random.Random(10), []
+    interop.publish_seeds(map(graph.seeds.document, range(count)), graph.seeds.config)
+    graph.send("seeds")
+    for _ in range(6):
+        receiver = fork(member.receive, "seeds")
+        before = set(member.seeds.names("staging"))
+        until(
+            lambda before=before: (
+                set(member.seeds.names("staging")) - before or member.seeds.numbers("pending")
+            )
         )
-        run(graph, "rules", "approve", proposal["id"])
-        run(graph, "project", "buildlog", "--pending")
-        for member in members[1:]:
-            until(lambda member=member: LESSON in served(member), seconds=90)
+        time.sleep(chance.uniform(0, 0.02))
+        os.kill(receiver, signal.SIGKILL)
+        join(receiver)
+        handled += member.seeds.drain()
+        if len(handled) >= count - 64:
+            break
+    member.receive("seeds")
+    assert handled + member.seeds.drain() == [*range(count)]
+    assert len({event["path"] for event in member.seeds.logged("pending")}) == count
