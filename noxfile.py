@@ -1,6 +1,5 @@
 """`nox` runs the everyday checks. `nox -l` lists every session."""
 
-import json
 import os
 import shutil
 from pathlib import Path
@@ -85,25 +84,10 @@ def lowest(session: nox.Session) -> None:
 
 @nox.session(default=False)
 def conformance(session: nox.Session) -> None:
-    """Run the suite against Python, JavaScript and Go, and print the matrix."""
+    """Run the whole suite against Python, JavaScript and Go."""
     session.install("-e", ".")
-    rows, passed = [], True
     for adapter in [[], *build_consumers(session)]:
-        command = ["qortex", "conformance", "run", "--json", "--", *adapter]
-        report = json.loads(
-            str(session.run(*command, silent=True, stderr=None, success_codes=[0, 1]))
-        )
-        levels: dict[int, list[bool]] = {}
-        for result in report["results"]:
-            levels.setdefault(result["level"], []).append(result["status"] == "passed")
-            if "rerun" in result:
-                session.warn(f"{result['status']}: {result['rerun']}")
-        rows.append([report["implementation"], *(f"{sum(r)}/{len(r)}" for r in levels.values())])
-        passed &= all(map(all, levels.values()))
-    for name, *cells in [["level", *map(str, levels)], *rows]:
-        print(name.ljust(30), *(cell.rjust(8) for cell in cells))
-    if not passed:
-        session.error("some cases did not pass")
+        session.run("qortex", "conformance", "run", "--", *adapter)
 
 
 @nox.session(default=False)

@@ -1,5 +1,6 @@
 import json
 import re
+import socket
 import subprocess
 import tarfile
 
@@ -16,6 +17,14 @@ def dist(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
     uv("build", "--out-dir", folder, CHECKOUT)  # The wheel is built from the sdist.
     return folder
+
+
+@pytest.fixture
+def dead_server():
+    """The URL of a loopback port that this test holds, and where nothing listens."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield f"nats://127.0.0.1:{holder.getsockname()[1]}"
 
 
 def requirement(source, dist, extra=""):
@@ -45,25 +54,13 @@ def test_installed_package_works_outside_the_checkout(source, dist, tmp_path, mo
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 @pytest.mark.parametrize("extra", ["codegen", "mcp", "relay"])
-def test_command_names_its_missing_extra_and_works_with_it(extra, source, dist, tmp_path):
-    # Each ends at once: the server at the end of its input, and the relay at its credentials.
-    (tmp_path / "relay.toml").write_text("pasword = 'x'\n")
+def test_command_names_its_missing_extra_and_works_with_it(
+    extra, source, dist, tmp_path, dead_server
+):
     command, status, expected = {
         "codegen": (["codegen", CHECKOUT / "contracts", "-o", "out", "-l", "python"], 0, "wrote"),
-        "mcp": (["mcp"], 0, ""),
-        "relay": (
-            [
-                "relay",
-                "send",
-                "seeds",
-                "--server",
-                "tls://localhost",
-                "--credentials",
-                "relay.toml",
-            ],
-            1,
-            "pasword",
-        ),
+        "mcp": (["mcp"], 0, ""),  # It serves until its input ends.
+        "relay": (["relay", "send", "seeds", "--server", dead_server], 1, "server is down"),
     }[extra]
 
     def attempt():
