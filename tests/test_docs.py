@@ -23,6 +23,7 @@ PAGES = [
     *CHECKOUT.glob("*.md"),
     *sorted(CHECKOUT.glob("docs/*.md")),
     CHECKOUT / "conformance/README.md",
+    CHECKOUT / "conformance/cases/README.md",
     *sorted(CHECKOUT.glob("conformance/consumers/*/README.md")),
     CHECKOUT / "contracts/PROTOCOL.md",
 ]
