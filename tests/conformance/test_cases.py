@@ -91,7 +91,7 @@ def test_role_is_asked_only_for_its_own_work(profile, operations):
 
 
 def test_seed_consumer_needs_only_the_seed_contract():
-    cases = select(profiles=["seed-consumer", "hardened"])
+    cases = select(profiles=["seed-consumer"])
     assert {case.contract for case in cases if case.level == 1} == {"seed"}
     assert {case.direction for case in cases} == {"seeds"}
 

@@ -87,6 +87,15 @@ def test_codes_count_only_for_hardened():
     assert (scores["seed-documents"]["passed"], scores["hardened"]["passed"]) == (1, 0)
 
 
+def test_hardened_asks_nothing_about_the_contracts_that_are_not_claimed():
+    other = "documents/event/invalid/ts-missing"
+    choice = ["--profile", "hardened", *only(INVALID, other)]
+    assert statuses(*choice, *adapter("Reference", "hardened"))[other] == "skipped"
+    assert (
+        statuses(*choice, *adapter("Reference", "hardened", "other-documents"))[other] == "passed"
+    )
+
+
 def test_levels_claim_nothing_optional():
     optional = [
         "documents/yaml/valid/id-1e3-is-text",

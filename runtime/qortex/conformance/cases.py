@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from qortex.conformance.profiles import RECOMMENDED, with_included
+from qortex.conformance.profiles import HARDENED, RECOMMENDED, with_included
 from qortex.conformance.templates import fill_in
 from qortex.interop import InteropError
 from qortex.interop.documents import all_contracts, get_contract
@@ -63,6 +63,11 @@ class Case(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     def counts_for(self) -> str:
         return RECOMMENDED if self.recommended else self.profile
 
+    def bears_on(self, profile: str) -> bool:
+        """Whether `profile` needs the case. `hardened` needs the problem of every refusal too."""
+        is_refusal = self.problem is not None and not self.recommended
+        return self.counts_for in with_included([profile]) or (profile == HARDENED and is_refusal)
+
     def content(self) -> bytes:
         return self.read(self.file)
 
@@ -103,7 +108,7 @@ def select(
     levels: Collection[int] = (), patterns: Collection[str] = (), profiles: Collection[str] = ()
 ) -> list[Case]:
     """The cases at any of `levels`, in any of `profiles`, whose id matches any of `patterns`."""
-    cases, wanted = all_cases(), with_included(profiles)
+    cases = all_cases()
     for pattern in patterns:
         if not any(fnmatchcase(case.id, pattern) for case in cases):
             raise InteropError(f"no case has an id like {pattern!r}")
@@ -111,7 +116,7 @@ def select(
         case
         for case in cases
         if (not levels or case.level in levels)
-        and (not profiles or case.counts_for in wanted)
+        and (not profiles or any(map(case.bears_on, profiles)))
         and (not patterns or any(fnmatchcase(case.id, pattern) for pattern in patterns))
     ]
 

@@ -87,13 +87,9 @@ class Run(Struct):
         claimed = {case.counts_for for case in covered}
         scores = {}
         for name in PROFILES:
-            members = with_included([name])
-            ids = {case.id for case in cases if case.counts_for in members}
-            # These two ask more of whichever roles are claimed.
-            if name == HARDENED:
-                ids.update(case.id for case in covered if case.problem and not case.recommended)
-            elif name == RECOMMENDED and name in claimed:
-                ids.intersection_update(case.id for case in covered)
+            # These two ask more of whichever roles are claimed, and nothing of the others.
+            pool = covered if name in (HARDENED, RECOMMENDED) and name in claimed else cases
+            ids = {case.id for case in pool if case.bears_on(name)}
             results = [result for result in ran if result.id in ids and name in claimed]
             passed = sum(result.passes(name) for result in results)
             earned = passed == len(ids) and not self.claims.verdicts_only

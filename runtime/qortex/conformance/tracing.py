@@ -36,12 +36,17 @@ class Trace:
         libc = ctypes.CDLL(None, use_errno=True)
         if not hasattr(libc, "inotify_init1"):
             raise CannotObserve("watching the order of steps needs Linux")
-        self._queue = _checked(libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC))
+        self._queue = libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
+        if self._queue < 0:
+            raise _refusal()
         self._folders = {}
         # The log is watched beside its folder, or the kernel would report two writes as one.
         for path in (*folders, log):
             watch = libc.inotify_add_watch(self._queue, os.fsencode(root / path), sum(_ACTIONS))
-            self._folders[_checked(watch)] = path
+            if watch < 0:
+                self.close()
+                raise _refusal()
+            self._folders[watch] = path
 
     def close(self) -> None:
         os.close(self._queue)
@@ -85,7 +90,5 @@ class Trace:
                     yield f"{action} {self._folders[watch]}/{name}"
 
 
-def _checked(result: int) -> int:
-    if result < 0:
-        raise CannotObserve(f"inotify refused a watch: {os.strerror(ctypes.get_errno())}")
-    return result
+def _refusal() -> CannotObserve:
+    return CannotObserve(f"inotify refused a watch: {os.strerror(ctypes.get_errno())}")
