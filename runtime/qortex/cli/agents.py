@@ -5,13 +5,14 @@ import sys
 from typing import TYPE_CHECKING
 
 import click
+from msgspec.structs import asdict
 
 from qortex.cli.framework import Command, json_option
 from qortex.cli.output import count, say, say_json, warn
 from qortex.interop.system import printable
 
 if TYPE_CHECKING:
-    from qortex.agents import Rendering
+    from qortex.agents import InstructionFile, Rendering
     from qortex.graph import RuleSet
 
 
@@ -84,6 +85,12 @@ def holds_instructions(path: str) -> bool:
 def read_and_describe(
     paths: list[str], domain: str | None, projects: tuple[str, ...], everywhere: bool, prose: bool
 ) -> "list[RuleSet]":
+    return [file.rule_set for file in read_files(paths, domain, projects, everywhere, prose)]
+
+
+def read_files(
+    paths: list[str], domain: str | None, projects: tuple[str, ...], everywhere: bool, prose: bool
+) -> "list[InstructionFile]":
     """Read instruction files, and say whom their rules are for and which lines gave none."""
     from qortex.agents import PROSE, read_instruction_files
 
@@ -98,4 +105,9 @@ def read_and_describe(
             warn(printable(f"{file.path}:{lines}: left out: {each.reason}"))
     if any(each.reason == PROSE for file in files for each in file.left_out):
         warn("add --prose to import the prose too")
-    return [file.rule_set for file in files]
+    return files
+
+
+def left_out_of(files: "list[InstructionFile]") -> list[dict[str, object]]:
+    """The lines that gave no rule, for `--json`."""
+    return [{"path": file.path, **asdict(each)} for file in files for each in file.left_out]
