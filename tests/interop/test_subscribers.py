@@ -1,6 +1,8 @@
 import json
 import os
+import re
 import shutil
+import subprocess
 
 import pytest
 
@@ -9,12 +11,14 @@ from qortex.interop.spool import (
     backlog,
     feeding,
     list_subscribers,
+    marks,
     prune,
     remove_subscriber,
     retry,
     status_of,
 )
-from tests.support import Emissions, backdate, fork, join, later, note, notes, refuse
+from qortex.interop.spool.claims import Claim
+from tests.support import Emissions, backdate, fork, join, later, note, notes, refuse, skip_syncs
 
 DAY = 86_400
 
@@ -186,7 +190,7 @@ def test_prune_frees_the_subscribers_links_but_not_what_it_has_yet_to_handle(dir
 def long_history(direction, monkeypatch):
     """A subscriber that has caught up with a processed/ that counts as long."""
     monkeypatch.setattr(feeding, "_SHORT_FOLDER", 20)
-    monkeypatch.setattr(feeding, "_REST_FOR_EACH_ENTRY", 10)
+    monkeypatch.setattr(feeding, "_LONG_FOLDER", 20)
     direction.publish_many(range(40))
     direction.drain()
     assert len(direction.drain(subscriber="tool")) == 40
@@ -241,3 +245,85 @@ def test_consumer_that_takes_no_claims_hides_nothing(direction):
     direction.spool.prepare()
     shutil.move(path, direction.spool.processed)
     assert direction.drain(subscriber="tool") == [1]
+
+
+def test_artifact_whose_claim_is_renamed_during_the_search_is_not_missed(direction, monkeypatch):
+    def list_and_renew(path):
+        listed = listdir(path)
+        if str(claim.ticket) in str(path) and (ahead := next(seconds, 0)):
+            with later(ahead):
+                claim.renew()
+        return listed
+
+    path, listdir, seconds = direction.publish(1), os.listdir, iter(range(1, 4))
+    direction.spool.prepare(direction.spool.claims)
+    claim = Claim.take(direction.spool, path, path.name, 30)
+    monkeypatch.setattr(os, "listdir", list_and_renew)
+    assert direction.drain(subscriber="tool") == [1]
+
+
+def copy_with_tar(source, target):
+    """Its default format keeps links, and times to the second."""
+    archive = subprocess.run(["tar", "-cf-", "."], cwd=source, check=True, capture_output=True)
+    subprocess.run(["tar", "-xf-"], cwd=target, check=True, input=archive.stdout)
+
+
+def copy_without_times(source, target):
+    shutil.copytree(source, target, symlinks=True, copy_function=shutil.copy, dirs_exist_ok=True)
+
+
+def copy_without_symlinks(source, target):
+    shutil.copytree(source, target, ignore=shutil.ignore_patterns(".seen"), dirs_exist_ok=True)
+
+
+@pytest.mark.parametrize("copy", [copy_with_tar, copy_without_times, copy_without_symlinks])
+def test_copy_of_a_spool_gives_a_subscriber_nothing_again(
+    direction, home, tmp_path, monkeypatch, copy
+):
+    direction.publish_many([1, 2, 3])
+    direction.drain(limit=2)
+    direction.consume(refuse, subscriber="tool", limit=1)
+    direction.drain(subscriber="tool", limit=1)
+    direction.publish(4)
+    copy(home, tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert direction.drain(subscriber="tool") == [3, 4]
+    assert [lacking for _, lacking in prune(direction.spool, 0)] == [[], []]
+    assert direction.drain(subscriber="tool") == []
+
+
+@pytest.mark.parametrize("is_replaced", [False, True], ids=["in place", "replaced"])
+def test_mended_artifact_of_the_same_size_comes_again(direction, is_replaced):
+    path = backdate(direction.publish(1), 50)
+    assert direction.drain(subscriber="tool") == [1]
+    mended = re.sub(rb'(?m)^( *"?n"?: )1$', rb"\g<1>2", path.read_bytes())
+    if is_replaced:
+        path.unlink()
+    path.write_bytes(mended)
+    assert direction.drain(subscriber="tool") == [2]
+
+
+def test_unlogged_artifact_behind_a_logged_one_comes_at_once_among_thousands(
+    direction, monkeypatch
+):
+    skip_syncs(monkeypatch)
+    direction.publish_many(range(600))
+    direction.drain(subscriber="tool", limit=1)
+    direction.drop("by_hand", n=-1)
+    direction.publish(600)
+    assert direction.drain(subscriber="tool", limit=1) == [-1]
+
+
+def test_prune_during_a_fill_that_lost_the_race_gives_nothing_again(direction, monkeypatch):
+    def link_amid_others(*arguments):
+        monkeypatch.setattr(marks, "link_or_copy", link)
+        assert direction.drain(subscriber="tool") == [1]
+        os.makedirs(arguments[1], exist_ok=True)
+        link(*arguments)
+        list(prune(direction.spool, 0))
+
+    direction.publish(1)
+    direction.drain()
+    link = marks.link_or_copy
+    monkeypatch.setattr(marks, "link_or_copy", link_amid_others)
+    assert direction.drain(subscriber="tool") == []

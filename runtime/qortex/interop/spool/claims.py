@@ -7,10 +7,9 @@ folder, so of two processes that act on one claim, the second gets ENOENT.
 import errno
 import os
 import re
-import shutil
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +20,7 @@ from qortex.interop import limits
 from qortex.interop.documents import get_contract
 from qortex.interop.log import Signal, appending, encode_line, parse_line
 from qortex.interop.spool import names
-from qortex.interop.spool.folders import LONGEST_SIDECAR, Spool
+from qortex.interop.spool.folders import LONGEST_SIDECAR, Sighting, Spool
 from qortex.interop.spool.linking import Placer, link_or_copy
 from qortex.interop.spool.recovery import events_that_mention, keep_link
 from qortex.interop.system import (
@@ -81,19 +80,42 @@ def tickets(spool: Spool) -> Iterator[Ticket]:
 
 def claimed(spool: Spool) -> list[tuple[Ticket, str]]:
     """Each claim that holds an artifact, with the artifact's name."""
-    found: dict[str, tuple[Ticket, str]] = {}
+    return [(ticket, sighting.name) for ticket, sighting in _in_claims(spool)]
+
+
+def look_up(spool: Spool, names_in: Callable[[Path], Iterable[str]]) -> list[Sighting]:
+    """The named artifacts of each folder, and all that are claimed.
+
+    It looks in the order in which they move, so one may be seen twice but cannot slip past.
+    """
+
+    def in_folder(folder: Path) -> list[Sighting]:
+        return [
+            Sighting(folder, name, status)
+            for name in names_in(folder)
+            if names.is_artifact(name) and (status := regular_status(f"{folder}/{name}"))
+        ]
+
+    found = in_folder(spool.pending) + [sighting for _, sighting in _in_claims(spool)]
+    return found + in_folder(spool.processed) + in_folder(spool.failed)
+
+
+def _in_claims(spool: Spool) -> Iterator[tuple[Ticket, Sighting]]:
+    """A claim that is renamed while it is read is followed to its new name."""
     unread = {ticket.token: ticket for ticket in tickets(spool)}
     while unread:
         renamed = set()
         for ticket in unread.values():
+            folder = spool.claims / str(ticket)
             try:
-                held = filter(names.is_artifact, os.listdir(f"{spool.claims}/{ticket}"))
-                found.update((ticket.token, (ticket, name)) for name in held)
+                for name in filter(names.is_artifact, os.listdir(folder)):
+                    yield ticket, Sighting(folder, name, os.lstat(f"{folder}/{name}"))
             except FileNotFoundError:
                 renamed.add(ticket)
+        if not renamed:
+            return
         tokens = {ticket.token for ticket in renamed}
         unread = {t.token: t for t in tickets(spool) if t.token in tokens and t not in renamed}
-    return [*found.values()]
 
 
 class Claim:
@@ -276,6 +298,8 @@ class Claim:
     def _remove_notes(self) -> None:
         for entry in os.scandir(self._folder):
             if entry.is_dir(follow_symlinks=False) and entry.name.startswith("."):
+                import shutil
+
                 shutil.rmtree(entry)
             elif entry.name.startswith("."):
                 os.unlink(entry)

@@ -4,11 +4,7 @@ import threading
 from collections.abc import Callable, Iterable
 
 from qortex.interop.errors import InvalidDocument, LeavePending
-from qortex.interop.spool.claims import (
-    DEFAULT_LEASE,
-    DEFAULT_SOURCE,
-    Outcome,
-)
+from qortex.interop.spool.claims import DEFAULT_LEASE, DEFAULT_SOURCE, Outcome
 from qortex.interop.spool.draining import Consumer, Tally
 from qortex.interop.spool.folders import Spool
 from qortex.interop.spool.lanes import Lanes

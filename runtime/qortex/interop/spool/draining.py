@@ -13,12 +13,7 @@ from msgspec import Struct
 from qortex.interop import limits
 from qortex.interop.errors import ConfigError, InvalidDocument, LeavePending
 from qortex.interop.spool.backoff import Backoff
-from qortex.interop.spool.claims import (
-    WORKING,
-    Claim,
-    Outcome,
-    tickets,
-)
+from qortex.interop.spool.claims import WORKING, Claim, Outcome, tickets
 from qortex.interop.spool.folders import Artifact, spool_errors
 from qortex.interop.spool.keeper import Keeper
 from qortex.interop.spool.lanes import Lane, Lanes
@@ -115,7 +110,7 @@ class Consumer:
             if self._is_done() or self.backoff.has_had_enough:
                 break
             if claim := self._take(artifact, lane, patience_ends):
-                self.keeper.in_hand.append(claim)
+                self.keeper.hold(claim)
                 held += artifact.size
                 if self._is_full() or held >= limits.MAX_DOCUMENT_BYTES:
                     self._deliver()
@@ -140,11 +135,10 @@ class Consumer:
                 self.keeper.finish()
             if self._is_done() or not (claim := Claim.take_over(lane.spool, ticket, self.lease)):
                 continue
+            self.keeper.hold(claim)
             if ticket.state != WORKING:
-                self.keeper.add(claim)
-                continue
-            self.keeper.in_hand.append(claim)
-            if claim.ticket.attempt > MAX_ATTEMPTS:
+                self.keeper.settle(claim)
+            elif claim.ticket.attempt > MAX_ATTEMPTS:
                 cause = f"its consumer died or hung {MAX_ATTEMPTS} times while handling it"
                 self._commit(claim, None, cause)
             elif lane.wants(claim.name):
@@ -221,10 +215,8 @@ class Consumer:
                 self.returned += 1
             else:
                 claim.commit(self.source, parcel.fields if parcel else {}, cause)
-        self.keeper.in_hand.remove(claim)
-        if claim.ticket.state != WORKING:
-            self.backoff.note_success()
-            self.keeper.add(claim)
+                self.backoff.note_success()
+        self.keeper.settle(claim)
 
     def _report(self) -> None:
         while self.keeper.outcomes:

@@ -2,7 +2,7 @@
 
 A folder that has not changed is not read. In a long one that has, the main log and the watcher
 name the new files. Not every program logs, so it is still read whole if they do not explain its
-last change, and otherwise once in a while.
+last change, and otherwise once a minute.
 """
 
 import math
@@ -10,28 +10,26 @@ import os
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
 from qortex.interop.log import Cursor, Follower, parse_line
-from qortex.interop.spool import names
-from qortex.interop.spool.claims import claimed
-from qortex.interop.spool.folders import Artifact, Spool
+from qortex.interop.spool.claims import look_up
+from qortex.interop.spool.folders import Artifact, Sighting, Spool
 from qortex.interop.spool.marks import Marks
 from qortex.interop.spool.scanning import names_in, seconds_to_wait
-from qortex.interop.system import list_names, regular_status, replace_file
+from qortex.interop.system import list_names, replace_file
 
 _GROUP = 256
-_SHORT_FOLDER = 500
-# So a folder of 100,000 files is read at most four times an hour.
-_REST_FOR_EACH_ENTRY = 0.01
+# In a short folder every file's stamp is checked, and in any other only those of new names.
+_SHORT_FOLDER, _LONG_FOLDER = 500, 5000
+_REST_SECONDS = 60.0
 # Two changes within one tick of the file system's clock can leave a folder with the same time.
 _CLOCK_TICK = 0.02
 _COARSEST_CLOCK_TICK = 2.0
-
-_Sighting = tuple[Path, str, os.stat_result]
 
 
 class Found(NamedTuple):
@@ -120,7 +118,7 @@ class Feed:
         hints = {*map(os.fsdecode, before.unready), *_logged_names(follower)}
         hints.update(*(names_in(folder, changed) for folder in folders.values()))
         found = self._seek(hints)
-        explained = max((status.st_ctime for _, _, status in found), default=0.0) + _CLOCK_TICK
+        explained = max((seen.status.st_ctime for seen in found), default=0.0) + _CLOCK_TICK
 
         place = _Place(follower.cursor)
         stale = {}
@@ -139,44 +137,22 @@ class Feed:
             listed = list_names(folder)
             tick = _CLOCK_TICK if times[key] % 10**9 else _COARSEST_CLOCK_TICK
             is_certain = abs(now - times[key] / 1e9) > tick
-            read_at = now if len(listed) > _SHORT_FOLDER else 0.0
+            read_at = now if len(listed) > _LONG_FOLDER else 0.0
             place.folders[key] = _Folder(times[key], len(listed), read_at, is_certain)
-            return self._unfamiliar(listed) if len(listed) > _SHORT_FOLDER else listed
+            return filterfalse(self.marks.knows, listed) if len(listed) > _SHORT_FOLDER else listed
 
-        return place, self._lacking(found + self._look_up(read))
+        return place, self._lacking(found + look_up(main, read))
 
-    def _unfamiliar(self, listed: list[str]) -> set[str]:
-        """Without the names that hold a time and have a mark, since those are not used twice."""
-        marked = filter(names.has_time, list_names(self.marks.seen))
-        return set(listed).difference(marked)
+    def _seek(self, chosen: Collection[str]) -> list[Sighting]:
+        return look_up(self.main, lambda _: chosen) if chosen else []
 
-    def _seek(self, chosen: Collection[str]) -> list[_Sighting]:
-        return self._look_up(lambda _: chosen)
-
-    def _look_up(self, names_for: Callable[[Path], Iterable[str]]) -> list[_Sighting]:
-        """The named files and all that are claimed, sought in the order in which they move."""
-        main = self.main
-
-        def places() -> Iterator[tuple[Path, Iterable[str]]]:
-            yield main.pending, names_for(main.pending)
-            yield from ((main.claims / str(ticket), [name]) for ticket, name in claimed(main))
-            yield main.processed, names_for(main.processed)
-            yield main.failed, names_for(main.failed)
-
-        return [
-            (folder, name, status)
-            for folder, chosen in places()
-            for name in chosen
-            if names.is_artifact(name) and (status := regular_status(f"{folder}/{name}"))
-        ]
-
-    def _lacking(self, found: list[_Sighting]) -> list[Found]:
+    def _lacking(self, found: list[Sighting]) -> list[Found]:
         # One that was seen twice on its way is taken from where it was seen last.
-        latest = {(name, s.st_size, s.st_mtime_ns): (folder, name, s) for folder, name, s in found}
+        latest = {(s.name, s.status.st_size, s.status.st_mtime_ns): s for s in found}
         return sorted(
-            Found(Artifact.of(name, status), folder, self.main.version)
-            for folder, name, status in latest.values()
-            if not self.marks.find(name, status)
+            Found(Artifact.of(seen.name, seen.status), seen.folder, self.main.version)
+            for seen in latest.values()
+            if not self.marks.find(seen)
         )
 
     def _ready(self, news: list[Found], unready: dict[str, float]) -> Iterator[tuple[str, str]]:
@@ -194,7 +170,7 @@ def _must_read(key: str, known: _Folder, changed_ns: int, explained: float, now:
         return has_changed or not known.is_certain or key == "pending"
     if has_changed and changed_ns / 1e9 > explained:
         return True
-    has_rested = abs(now - known.read_at) > known.entries * _REST_FOR_EACH_ENTRY
+    has_rested = abs(now - known.read_at) > _REST_SECONDS
     return has_rested and (has_changed or not known.is_certain)
 
 

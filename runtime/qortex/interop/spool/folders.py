@@ -52,6 +52,18 @@ class Artifact(NamedTuple):
         return cls(made, status.st_mtime, name, status.st_size, status.st_ctime)
 
 
+class Sighting(NamedTuple):
+    """Where an artifact was seen. It may have moved on since."""
+
+    folder: Path
+    name: str
+    status: os.stat_result
+
+    @property
+    def path(self) -> str:
+        return f"{self.folder}/{self.name}"
+
+
 class Draft(NamedTuple):
     """An artifact that is ready to publish, and the log line of its event."""
 

@@ -30,14 +30,14 @@ class Keeper:
         self._owner = os.getpid()
 
     def __enter__(self) -> Self:
-        self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         if self.is_in_child:
             return
         self._ended.set()
-        self._thread.join()
+        if self._thread.ident:
+            self._thread.join()
         with suppress(OSError):
             self.finish()
         self.give_back()
@@ -56,8 +56,17 @@ class Keeper:
         with self._finishing:
             return len(self._committed) + len(self.outcomes)
 
-    def add(self, claim: Claim) -> None:
-        """Take charge of a claim that is committed."""
+    def hold(self, claim: Claim) -> None:
+        """Keep a claim alive. The thread starts with the first, so an idle poll needs none."""
+        self.in_hand.append(claim)
+        if not self._thread.ident:
+            self._thread.start()
+
+    def settle(self, claim: Claim) -> None:
+        """Take a claim out of hand, and see it through if it is committed."""
+        self.in_hand.remove(claim)
+        if claim.ticket.state == WORKING:
+            return
         with self._finishing:
             if not self._committed:
                 self._first_commit = time.monotonic()

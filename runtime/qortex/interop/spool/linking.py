@@ -2,7 +2,6 @@
 
 import errno
 import os
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -113,6 +112,8 @@ def try_link(source: StrPath, target: StrPath) -> bool:
 
 def copy_whole(source: StrPath, target: str, part: str) -> None:
     """Copy a file and its times by way of `part`, so that `target` is whole or absent."""
+    import shutil
+
     remove(part)
     create_file(part, b"", durable=False)
     try:

@@ -5,14 +5,16 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
+from qortex.interop.limits import MAX_DOCUMENT_BYTES
 from qortex.interop.spool import names
-from qortex.interop.spool.folders import Spool
+from qortex.interop.spool.folders import Sighting, Spool
 from qortex.interop.spool.linking import link_or_copy
 from qortex.interop.spool.recovery import ABANDONED_SECONDS
 from qortex.interop.system import (
     PRIVATE_FOLDER,
     list_folder,
     list_names,
+    read_regular,
     regular_status,
     remove,
     sync,
@@ -28,14 +30,14 @@ class Marks:
         self.seen = own.pending / ".seen"
         self.incoming = own.pending / ".incoming"
 
-    def find(self, name: str, status: os.stat_result) -> str | None:
+    def find(self, seen: Sighting) -> str | None:
         """The subscriber's name for an artifact of the main spool, if it has been given that."""
-        stamp = _stamp(status)
-        for origin in dict.fromkeys([name, names.without_suffix(name)]):
-            for local in _local_names(origin, stamp):
-                if self._read(local).startswith(f"{stamp}-"):
-                    return local
-        return None
+        return self._marked(seen.name, seen.status) or self._copied(seen)
+
+    def knows(self, name: str) -> bool:
+        """Whether the name has a mark, and holds a time so that it is not used twice."""
+        mark = f"{self.seen}/{name}"
+        return names.has_time(name) and os.access(mark, os.F_OK, follow_symlinks=False)
 
     def remove(self, local: str) -> None:
         remove(self.seen / local)
@@ -89,7 +91,7 @@ class Marks:
     def _win(self, name: str, status: os.stat_result, fill: str) -> str | None:
         """The local name that this fill holds for the artifact, or None if another was first."""
         stamp, shorter = _stamp(status), names.without_suffix(name)
-        if shorter != name and not self._read(name) and self.find(shorter, status):
+        if shorter != name and not self._read(name) and self._marked(shorter, status):
             return None
         for local in _local_names(name, stamp):
             try:
@@ -102,6 +104,28 @@ class Marks:
                     return None
             else:
                 return local
+        return None
+
+    def _marked(self, name: str, status: os.stat_result) -> str | None:
+        stamp = _stamp(status)
+        # tar and some file systems cut a file's time to the second.
+        start = f"{stamp}-" if status.st_mtime_ns % 10**9 else stamp.removesuffix("000")
+        for origin in dict.fromkeys([name, names.without_suffix(name)]):
+            for local in _local_names(origin, stamp):
+                if self._read(local).startswith(start):
+                    return local
+        return None
+
+    def _copied(self, seen: Sighting) -> str | None:
+        """Its name, if the subscriber holds its bytes: a spool can be copied without the times."""
+        if not names.has_time(seen.name):
+            return None  # The same bytes may be sent again under such a name.
+        for folder in (self.own.pending, self.own.processed, self.own.failed):
+            with suppress(OSError):
+                # A link tells nothing, because an edit in place changes both.
+                if not os.path.samestat(os.lstat(own := f"{folder}/{seen.name}"), seen.status):
+                    ours, theirs = (read_regular(p, MAX_DOCUMENT_BYTES) for p in (own, seen.path))
+                    return seen.name if ours == theirs else None
         return None
 
     def _read(self, local: str) -> str:

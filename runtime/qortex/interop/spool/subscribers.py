@@ -1,7 +1,6 @@
 """Looks after the subscribers of a spool: their backlog, removing one, and pruning (SUB-9)."""
 
 import os
-import shutil
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,9 +8,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from qortex.interop.errors import InteropError
-from qortex.interop.spool.claims import claimed
+from qortex.interop.spool.claims import claimed, look_up
 from qortex.interop.spool.feeding import Feed, Found
-from qortex.interop.spool.folders import Spool, spool_errors
+from qortex.interop.spool.folders import Sighting, Spool, spool_errors
 from qortex.interop.spool.marks import Marks
 from qortex.interop.system import list_folder, list_names, regular_status, remove, sync, token
 
@@ -65,6 +64,8 @@ def existing_subscriber(spool: Spool, name: str) -> Spool:
 
 def remove_subscriber(spool: Spool, name: str) -> None:
     """Forget a subscriber and its spool. The main spool keeps every artifact that it has."""
+    import shutil
+
     own = existing_subscriber(spool, name)
     home = own.pending.parent
     with spool_errors(f"remove {home}"):
@@ -102,38 +103,37 @@ def prune(
 def _prune_main(
     main: Spool, marks: dict[str, Marks], cutoff: float, dry_run: bool
 ) -> Iterator[tuple[Path, list[str]]]:
-    for path in _finished_before(main, cutoff):
-        if status := regular_status(path):
-            lacking = [name for name, each in marks.items() if not each.find(path.name, status)]
-            if not (lacking or dry_run):
-                remove(path)
-            yield path, lacking
+    for seen in _finished_before(main, cutoff):
+        lacking = [name for name, each in marks.items() if not each.find(seen)]
+        if not (lacking or dry_run):
+            remove(seen.path)
+        yield Path(seen.path), lacking
 
 
 def _prune_own(main: Spool, marks: Marks, cutoff: float) -> None:
     """Remove what a subscriber has processed and the main spool no longer holds, and its mark."""
-    own = marks.own
-    if not (old := _finished_before(own, cutoff)):
+    if not (old := [*_finished_before(marks.own, cutoff)]):
         return
-    held = set()
-    # pending/ comes twice, for an artifact that is retried meanwhile.
-    for folder in (main.pending, None, main.processed, main.failed, None, main.pending):
-        paths = (
-            [folder / name for name in list_names(folder)]
-            if folder
-            else [main.claims / str(ticket) / name for ticket, name in claimed(main)]
-        )
-        held |= {marks.find(path.name, s) for path in paths if (s := regular_status(path))}
+    kept = look_up(main, list_names)
+    # An artifact that is retried meanwhile moves the other way.
+    kept += look_up(main, lambda folder: () if folder == main.processed else list_names(folder))
+    held = {*map(marks.find, kept)}
+    # A fill that still has a link to such an artifact must meet its mark.
+    marks.recover()
     # Else a power cut could bring an artifact back without its mark.
     sync(main.processed)
-    for path in old:
-        if path.name not in held:
-            marks.remove(path.name)
-            remove(path)
+    for seen in old:
+        if seen.name not in held:
+            marks.remove(seen.name)
+            remove(seen.path)
 
 
-def _finished_before(spool: Spool, cutoff: float) -> list[Path]:
-    """The processed artifacts that were last written before a time."""
+def _finished_before(spool: Spool, cutoff: float) -> Iterator[Sighting]:
+    """The processed artifacts that were last written before a time, each as it is right now."""
     old = [a.name for a in spool.artifacts(spool.processed) if a.modified < cutoff]
     in_flight = {name for _, name in claimed(spool)}
-    return [spool.processed / name for name in old if name not in in_flight]
+    for name in old:
+        status = regular_status(spool.processed / name)
+        # The real programs may have put a new artifact in its place.
+        if status and status.st_mtime < cutoff and name not in in_flight:
+            yield Sighting(spool.processed, name, status)
