@@ -79,6 +79,19 @@ def test_publishing_leaves_whole_artifacts_with_one_event_each(direction, power_
         ]
 
 
+def test_event_keeps_what_only_its_producer_knew(direction, power_cuts):
+    def publish():
+        if direction.contract == "seed":
+            interop.write_seed_to_pending(direction.document(), "tester", "io", None, True, extra)
+        else:
+            direction.publish(label=extra["project_id"])
+
+    extra = {"project_id": "team/shop"}
+    for _ in power_cuts(publish):
+        logged = [extra["project_id"] for _ in direction.drain()]
+        assert [each.get("project_id") for each in events(direction.spool, "pending")] == logged
+
+
 def check_consuming(direction, power_cuts):
     direction.publish_many([1, 2])
     for has_returned in power_cuts(lambda: direction.consume(refuse_even)):

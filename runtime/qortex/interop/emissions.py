@@ -52,9 +52,9 @@ class EmissionSpool(Spool):
         """A valid emission, ready to publish."""
         name = generate_emission_filename(artifact_type, project_id)
         # ASCII, because the real programs read it in the encoding of their locale.
-        content = json.dumps(data).encode()
-        fields = {"project_id": shorten(project_id, LONGEST_LABEL)}
-        return self.make_draft(name, msgspec.json.format(content) + b"\n", fields)
+        content = msgspec.json.format(json.dumps(data).encode()) + b"\n"
+        given = {"project_id": shorten(project_id, LONGEST_LABEL)}
+        return self.make_draft(name, content, self.describe(name, data), given)
 
     def redraft(self, document: Document[Any], label: str | None = None) -> Draft:
         spool = self.for_version(document.contract.version)

@@ -52,24 +52,24 @@ class SeedSpool(Spool):
 
     def describe(self, name: str, data: dict[str, Any] | None) -> Signal:
         # A later version of the contract may have changed any of these fields.
+        fields: Signal = {}
         match data:
             case {"persona": str(persona), "rules": list(rules)} if persona:
-                return {
+                fields = {
                     "persona": shorten(persona, LONGEST_LABEL),
                     "domain": shorten(domain_of({"rules": rules}), LONGEST_LABEL),
                     "rule_count": len(rules),
                 }
-        return {}
+        match data:
+            case {"metadata": {"source_version": str(version)}} if version:
+                fields["source_version"] = shorten(version, LONGEST_LABEL)
+        return fields
 
     def draft(self, data: dict[str, Any], persona: str | None, fields: Signal | None) -> Draft:
         """A valid seed, ready to publish. Its event gets `fields`; None means no event."""
         name = generate_seed_filename(str(data.get("persona", "")) if persona is None else persona)
-        if fields is not None:
-            match data:
-                case {"metadata": {"source_version": str(version)}} if version:
-                    fields = {"source_version": shorten(version, LONGEST_LABEL)} | fields
-            fields = self.describe(name, data) | fields
-        return self.make_draft(name, write_yaml(data), fields)
+        described = None if fields is None else self.describe(name, data)
+        return self.make_draft(name, write_yaml(data), described, fields)
 
     def redraft(self, document: Document[Any], label: str | None = None) -> Draft:
         spool = self.for_version(document.contract.version)

@@ -70,7 +70,9 @@ class Draft(NamedTuple):
     name: str
     content: bytes
     line: bytes | None
-    version: int = 1
+    version: int
+    has_extras: bool = False
+    """Whether the event says something that the artifact does not."""
 
 
 class Spool(ABC):
@@ -144,14 +146,20 @@ class Spool(ABC):
             if _SUBSCRIBER.fullmatch(entry.name) and entry.is_dir(follow_symlinks=False)
         )
 
-    def make_draft(self, name: str, content: bytes, fields: Signal | None) -> Draft:
-        """The event of the draft gets `fields`. None means that no event is logged."""
+    def make_draft(
+        self, name: str, content: bytes, described: Signal | None, given: Signal | None = None
+    ) -> Draft:
+        """Its event has the fields that `describe` gave, and over them those `given` by a caller.
+
+        If `described` is None, no event is logged.
+        """
         if len(content) > limits.MAX_DOCUMENT_BYTES:
             raise InvalidDocument([limits.TOO_LARGE])
-        if fields is None:
+        if described is None:
             return Draft(name, content, None, self.version)
+        fields = described | (given or {})
         event = self.event("pending", name, token(), self.producer) | fields
-        return Draft(name, content, self.encode(event), self.version)
+        return Draft(name, content, self.encode(event), self.version, fields != described)
 
     def event(self, folder: str, name: str, event_id: str, source: str) -> Signal:
         """The event for the artifact `name` reaching pending, processed or failed."""

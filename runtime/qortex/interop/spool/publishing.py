@@ -82,16 +82,21 @@ def _publish_group(spool: Spool, drafts: Sequence[Draft], published: list[Draft]
 
 
 def _stage(spool: Spool, drafts: Sequence[Draft], staged: list[str]) -> None:
+    def write_note(draft: Draft) -> str:
+        path = f"{spool.staging}/{draft.name}{names.NOTE}"
+        create_file(path, draft.line or b"", durable=False)
+        return path
+
     for draft in drafts:
         name = draft.name if draft.line else draft.name + _WITHOUT_EVENT
-        create_file(f"{spool.staging}/{name}", draft.content, durable=len(drafts) == 1)
+        create_file(f"{spool.staging}/{name}", draft.content, durable=False)
         staged.append(name)
-    if len(drafts) > 1:
-        sync_files([f"{spool.staging}/{name}" for name in staged])
+    needed = [write_note(draft) for draft in drafts if draft.has_extras]
+    sync_files([f"{spool.staging}/{name}" for name in staged] + needed)
+    # Not synced, because recovery can make these events from the artifacts.
     for draft in drafts:
-        if draft.line:
-            # Not synced, because recovery can make the event again if a power cut loses it.
-            create_file(f"{spool.staging}/{draft.name}{names.NOTE}", draft.line, durable=False)
+        if draft.line and not draft.has_extras:
+            write_note(draft)
 
 
 def _withdraw(spool: Spool, name: str) -> bool:
