@@ -109,3 +109,9 @@ def test_hook_refuses_a_faulty_document(text, name):
 )
 def test_hook_passes_a_valid_or_unrelated_file(text, name):
     assert hook(text, name) == 0
+
+
+def test_command_that_validates_nothing_imports_no_validator_or_yaml_parser():
+    code = "import sys, qortex.cli.contracts; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"jsonschema_rs", "jsonschema", "yaml"} & set(modules) == set()

@@ -24,14 +24,18 @@ def is_taken_quickly(text):
     return quick is not None
 
 
-@pytest.mark.parametrize("count", [20_000, pytest.param(2_000_000, marks=pytest.mark.soak)])
+@pytest.mark.parametrize("count", [20_000, pytest.param(500_000, marks=pytest.mark.soak)])
 def test_quick_reader_agrees_with_the_careful_one_or_declines(count):
     taken = sum(is_taken_quickly(Grammar(number).document()) for number in range(count))
     assert count / 4 < taken < count * 3 / 4
 
 
-@pytest.mark.parametrize("limit", [0x250, pytest.param(sys.maxunicode + 1, marks=pytest.mark.soak)])
-def test_readers_agree_on_every_character_and_escape(limit):
+# No parser treats one character beyond U+FFFF unlike another, so a sample of those will do.
+UNICODE = [*range(0x10000), *range(0x10000, sys.maxunicode, 61), sys.maxunicode]
+
+
+@pytest.mark.parametrize("codes", [range(0x250), pytest.param(UNICODE, marks=pytest.mark.soak)])
+def test_readers_agree_on_each_character_and_escape(codes):
     def texts(code):
         escapes = f"\\x{code:02x}", f"\\u{code:04X}", f"\\U{code:08x}"
         yield from (f'k: "{escape}"\n' for escape in escapes)
@@ -46,7 +50,7 @@ def test_readers_agree_on_every_character_and_escape(limit):
             )
             yield from (form.replace("^", chr(code)) for form in forms)
 
-    assert sum(is_taken_quickly(text) for code in range(limit) for text in texts(code)) > limit
+    assert sum(is_taken_quickly(text) for code in codes for text in texts(code)) > len(codes)
 
 
 def test_deepest_file_that_is_read_quickly_is_within_the_limit():

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import Any
-
-from jsonschema_rs import ValidationError
+from typing import TYPE_CHECKING, Any
 
 from qortex.interop.errors import Location, Problem
 from qortex.interop.system import shorten
+
+if TYPE_CHECKING:
+    from jsonschema_rs import ValidationError
 
 _TYPES = {
     "string": "text",
@@ -29,7 +30,9 @@ _COMPARISONS = {
 _UNITS = {"Length": "character", "Items": "item", "Properties": "key"}
 
 
-def explain(error: ValidationError, node: dict[str, Any], location: Location) -> Iterator[Problem]:
+def explain(
+    error: "ValidationError", node: dict[str, Any], location: Location
+) -> Iterator[Problem]:
     """The problems in `error`, which the schema `node` raised on the value at `location`."""
     code, detail = str(error.schema_path[-1]), error.kind.as_dict()
     value: Any = error.instance
