@@ -47,7 +47,7 @@ def from_buildlog(line: Signal) -> Signal:
 
 
 def is_blank(line: bytes) -> bool:
-    return not line.removeprefix(codecs.BOM_UTF8).strip()
+    return not line.removeprefix(codecs.BOM_UTF8).strip(b" \t\r")
 
 
 def is_damaged(line: bytes) -> bool:
