@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from qortex import buildlog
 from tests.agents.support import repository, served, write
 from tests.ends.support import command
 
@@ -91,6 +92,31 @@ def test_importing_again_follows_edits_and_deleted_files():
     gone.unlink()
     command("rules", "import", ".")
     assert set(served()) == {"Indent by 4 spaces", "Keep"}
+
+
+def test_edit_retires_a_rule_that_was_imported_through_a_link():
+    write("AGENTS.md", "- Old")
+    os.symlink("AGENTS.md", "CLAUDE.md")
+    command("rules", "import", "CLAUDE.md")
+    write("AGENTS.md", "- New")
+    command("rules", "import", ".")
+    assert set(served()) == {"New"}
+
+
+def test_nested_file_applies_to_a_folder_whose_name_looks_like_a_glob():
+    command("rules", "import", write("app/[slug]/AGENTS.md", "- A"))
+    served()
+    assert len(buildlog.buildlog_gauntlet_rules(paths=["app/[slug]/page.tsx"])) == 1
+    assert buildlog.buildlog_gauntlet_rules(paths=["app/s/page.tsx"]) == []
+
+
+def test_repeated_rule_applies_wherever_it_is_stated():
+    text = "## Web\nIn views:\n- A\n- B\n## API\nIn routes:\n- A\n## All\n- B"
+    command("rules", "import", write("AGENTS.md", text))
+    assert {text: (each.category, each.context) for text, each in served().items()} == {
+        "A": ("Web; API", "In views:\nIn routes:"),
+        "B": ("Web; All", ""),
+    }
 
 
 def test_command_says_what_it_left_out():

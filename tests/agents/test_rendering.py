@@ -70,6 +70,32 @@ def test_rules_with_paths_get_a_file_that_is_limited_to_them(format_, keys):
     ]
 
 
+@pytest.mark.parametrize(
+    ("glob", "written"),
+    [
+        ("*.py", "**/*.py"),
+        ("./src/*.py", "src/*.py"),
+        ("/setup.py", "setup.py"),
+        ("src/api/", "src/api/**"),
+        ("src/api", "src/api,src/api/**"),
+    ],
+)
+def test_glob_is_written_so_that_it_matches_the_same_files(glob, written):
+    store({"rule": "A", "paths": [glob]})
+    render("copilot")
+    assert [text.splitlines()[1] for text in files().values()] == [f'applyTo: "{written}"']
+
+
+@pytest.mark.parametrize(
+    ("format_", "name"), [("cursor", "team/a.mdc"), ("copilot", "team/a.instructions.md")]
+)
+def test_rule_of_a_file_that_the_agent_does_not_read_is_written(format_, name):
+    command("rules", "import", write(name, "- Store first").parent)
+    served()
+    render(format_)
+    assert "- Store first" in files()[MAIN_FILES[format_]]
+
+
 @every_format
 def test_second_run_changes_nothing(format_):
     store("A", {"rule": "B", "paths": ["b/*"]})

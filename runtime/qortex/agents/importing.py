@@ -2,12 +2,15 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec import UNSET, Struct
 
-from qortex.agents.formats import FORMATS, find_files, governed_folder
+from qortex.agents.finding import find_files, governed_folder
+from qortex.agents.formats import FORMATS
+from qortex.agents.globs import within
 from qortex.agents.splitting import Instruction, LeftOut, read_instructions
 from qortex.contracts import CuratedRule
 from qortex.ends import Project, find_project
@@ -17,6 +20,8 @@ from qortex.interop.system import StrPath
 DEFAULT_DOMAIN = "instructions"
 
 _FOLDER_WIDE = ("AGENTS.md", "CLAUDE.md", ".cursorrules")
+# Collections of rules keep these files outside the folders where the agents look.
+_ANYWHERE = r"[^/]+\.mdc|[^/]+\.instructions\.md|copilot-instructions\.md"
 
 
 class InstructionFile(Struct):
@@ -43,11 +48,11 @@ def read_instruction_files(
     """
     chosen = [*map(find_project, projects)]
     files = []
-    for path in _each_file(paths):
+    for path in dict.fromkeys(_each_file(paths)):
         own, subfolder = _place(Path(os.path.abspath(path)))
         scope = [] if everywhere else chosen or [own]
         found = read_instructions(path, prose=prose)
-        globs = _within(subfolder, found.paths) if subfolder and scope == [own] else found.paths
+        globs = within(subfolder, found.paths) if subfolder and scope == [own] else found.paths
         instructions, repeats = _without_repeats(found.rules)
         rules = [
             CuratedRule(
@@ -66,14 +71,9 @@ def read_instruction_files(
 
 
 def _each_file(paths: Iterable[StrPath]) -> Iterator[Path]:
-    """Each file once, though CLAUDE.md is often a link to AGENTS.md."""
-    seen = set()
+    patterns = [_ANYWHERE, *(each.sources for each in FORMATS.values())]
     for given in map(Path, paths):
-        for path in find_files(given, *FORMATS.values()) if given.is_dir() else [given]:
-            identity = path.resolve(), governed_folder(path.absolute())
-            if identity not in seen:
-                seen.add(identity)
-                yield path
+        yield from find_files(given, *patterns) if given.is_dir() else [given]
 
 
 def _place(path: Path) -> tuple[Project, str]:
@@ -88,11 +88,6 @@ def _place(path: Path) -> tuple[Project, str]:
     return find_project() if is_loose else project, ""
 
 
-def _within(folder: str, globs: list[str]) -> list[str]:
-    anchored = (glob.removeprefix("./") if "/" in glob else f"**/{glob}" for glob in globs)
-    return [f"{folder}/{glob.lstrip('/')}" for glob in anchored] or [f"{folder}/**"]
-
-
 def _topic(path: Path) -> str:
     """What the name of a file such as `testing.mdc` says of the rules that have no heading."""
     is_generic = re.match(r"AGENTS|CLAUDE|copilot-instructions", path.name)
@@ -100,10 +95,16 @@ def _topic(path: Path) -> str:
 
 
 def _without_repeats(rules: list[Instruction]) -> tuple[list[Instruction], list[LeftOut]]:
-    first: dict[str, Instruction] = {}
-    repeats = [
-        LeftOut(each.line, each.line + each.rule.count("\n"), f"a repeat of line {earlier.line}")
-        for each in rules
-        if (earlier := first.setdefault(each.rule, each)) is not each
-    ]
-    return [*first.values()], repeats
+    """Each text once, with the headings and the introductions of all the places that state it."""
+    by_text = defaultdict(list)
+    for each in rules:
+        by_text[each.rule].append(each)
+    kept, repeats = [], []
+    for text, same in by_text.items():
+        categories = dict.fromkeys(each.category for each in same if each.category)
+        contexts = dict.fromkeys(each.context for each in same)
+        context = "\n".join(contexts) if all(contexts) else ""
+        kept.append(Instruction(same[0].line, text, "; ".join(categories), context))
+        reason = f"a repeat of line {same[0].line}"
+        repeats += [LeftOut(each.line, each.line + text.count("\n"), reason) for each in same[1:]]
+    return kept, repeats

@@ -3,12 +3,10 @@
 import re
 from typing import Any
 
-from markdown_it import MarkdownIt
-
+from qortex.agents.markdown import standard_parser
 from qortex.agents.markers import disarmed
 from qortex.buildlog import Skill, markdown_item
 
-_PARSER = MarkdownIt("commonmark")
 _ACTIVE = {"heading_open", "hr", "html_block", "html_inline", "image"}
 # Most rules need no parser: words that open with a letter, and have no sign of markup that acts.
 _PLAIN_LINE = re.compile(r" *- [^\W\d_][^@<\[]*")
@@ -34,7 +32,7 @@ def _is_inert(item: str) -> bool:
         return True
     definitions: dict[str, Any] = {}
     # A fence that the text leaves open would swallow the probe.
-    tokens = _PARSER.parse(f"{item}\n\n  {_PROBE}", definitions)
+    tokens = standard_parser().parse(f"{item}\n\n  {_PROBE}", definitions)
     if definitions.get("references") or _PROBE not in (token.content for token in tokens):
         return False
     return not any(

@@ -1,45 +1,58 @@
-"""The Markdown parser, and the one way in which instruction files are read."""
+"""The Markdown parser. It is imported on first use, since most renderings need none."""
 
-from pathlib import Path
-from typing import NoReturn
+import re
+from functools import cache
+from typing import TYPE_CHECKING
 
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.rules_block import StateBlock
+    from markdown_it.token import Token
 
-from qortex.interop import InvalidDocument, Problem
-
-MAX_FILE_BYTES = 2**20
-
-_BLOCK_PARSER = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable("inline")
-
-
-def blocks(lines: list[str]) -> list[Token]:
-    """The tokens of the blocks, with the text inside them left unparsed."""
-    return _BLOCK_PARSER.parse("\n".join(lines) + "\n")
+_LONE_TAG = re.compile(r"</?[A-Za-z][\w.-]*(?:\s[^<>]*|/)?>\s*")
 
 
-def span(token: Token) -> range:
+def blocks(lines: list[str]) -> "list[Token]":
+    """The tokens of the blocks, with the text inside them left unparsed.
+
+    A line that holds only a tag is a block of the type `tag`. An `html_block` opens with a comment.
+    """
+    return _block_parser().parse("\n".join(lines) + "\n") if any(lines) else []
+
+
+def span(token: "Token") -> range:
     """The indexes of the lines that a token covers."""
     return range(*token.map) if token.map else range(0)
 
 
-def split_lines(text: str) -> list[str]:
-    """Lines as Markdown counts them; `str.splitlines` would also break at a form feed."""
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+@cache
+def standard_parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark")
 
 
-def read_text(path: Path) -> str:
-    """The file's text, with its line ends and any byte order mark."""
-    with path.open("rb") as file:
-        raw = file.read(MAX_FILE_BYTES + 1)
-    if len(raw) > MAX_FILE_BYTES:
-        refuse(path, "too-large", f"larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
-    try:
-        return raw.decode()
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        refuse(path, "encoding", "this is not UTF-8; save the file as UTF-8", line)
+@cache
+def _block_parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable("inline")
+    interrupts = ["paragraph", "reference", "blockquote"]
+    parser.block.ruler.at("html_block", _tag_or_comment, {"alt": interrupts})
+    return parser
 
 
-def refuse(path: Path, code: str, message: str, line: int | None = None) -> NoReturn:
-    raise InvalidDocument([Problem(code, message, line=line)], str(path)) from None
+def _tag_or_comment(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
+    """Prompts put tags around sections, and CommonMark would take the lists in them for HTML."""
+    line = state.src[state.bMarks[start] + state.tShift[start] : state.eMarks[start]]
+    if line.startswith("<!--"):
+        from markdown_it.rules_block import html_block
+
+        return html_block(state, start, end, silent)
+    if not _LONE_TAG.fullmatch(line) or state.is_code_block(start):
+        return False
+    if not silent:
+        token = state.push("tag", "", 0)
+        token.map, token.content = [start, start + 1], line
+        state.line = start + 1
+    return True

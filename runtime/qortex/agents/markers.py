@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from qortex.agents.markdown import blocks, refuse, span, split_lines
+from qortex.agents.markdown import blocks, span
+from qortex.agents.text_files import refuse, split_lines
 
 BEGIN = "<!-- qortex:begin (`qortex buildlog render` replaces this block) -->"
 END = "<!-- qortex:end -->"
@@ -17,7 +18,7 @@ def find_block(lines: list[str], path: Path) -> range:
         index: found[1] for index, line in enumerate(lines) if (found := _MARKER.match(line))
     }
     # A marker in fenced code is an example of one.
-    fenced = _fenced(lines) if markers else set()
+    fenced = _fenced(lines[: max(markers) + 1]) if markers else set()
     places = [index for index in markers if index not in fenced]
     for index, expected in zip(places, ("begin", "end", None), strict=False):
         if markers[index] != expected or "-->" not in lines[index] or len(places) == 1:

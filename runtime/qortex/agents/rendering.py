@@ -9,12 +9,14 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from qortex.agents.formats import FORMATS, MAX_BYTES, Format, find_files
+from qortex.agents.finding import find_files
+from qortex.agents.formats import FORMATS, MAX_BYTES, Format
 from qortex.agents.front_matter import read_front_matter
+from qortex.agents.globs import spelled_out
 from qortex.agents.importing import read_instruction_files
 from qortex.agents.items import as_item
-from qortex.agents.markdown import read_text, refuse, split_lines
 from qortex.agents.markers import find_block, with_block
+from qortex.agents.text_files import read_text, refuse, split_lines
 from qortex.buildlog import Skill, buildlog_gauntlet_rules
 from qortex.ends import find_project
 from qortex.interop.system import StrPath, replace_file
@@ -65,7 +67,7 @@ def render_rules(
 def _render(name: str, root: Path, skills: list[Skill], contents: dict[Path, str]) -> Rendering:
     """Add the new text of each file that changes to `contents`."""
     format_ = FORMATS[name]
-    sources = [*find_files(root, format_)]
+    sources = [*find_files(root, format_.sources)]
     approved = [skill for skill in skills if skill.approved]
     wanted = _not_hand_written(approved, sources)
     result = Rendering(name, [], len(skills) - len(approved), len(approved) - len(wanted))
@@ -98,7 +100,7 @@ def _files(format_: Format, root: Path, skills: list[Skill]) -> dict[Path, tuple
         root / format_.main: (format_.main_front_matter, [])
     }
     for skill in skills:
-        globs = sorted(set(skill.paths))
+        globs = spelled_out(skill.paths)
         if globs and format_.scoped and (keys := format_.front_matter(globs)):
             path = root / format_.scoped.replace("*", _name_for(globs))
             files.setdefault(path, (keys, []))[1].append(replace(skill, paths=[]))

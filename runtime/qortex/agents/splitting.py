@@ -4,19 +4,22 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from markdown_it.token import Token
-from msgspec import Struct, field
+from msgspec import Struct
 
 from qortex.agents.front_matter import read_front_matter
-from qortex.agents.markdown import blocks, read_text, span, split_lines
+from qortex.agents.markdown import blocks, span
 from qortex.agents.markers import find_block
+from qortex.agents.text_files import read_text, split_lines
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
 
 PROSE = "prose beside a list"
 
 _EXHIBITS = ("fence", "code_block", "table_open")
 _MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)]|#+)\s")
-_LONE_TAG = re.compile(r"\s*</?[A-Za-z][^<>]*>\s*")
 _COMMENTS = re.compile(r"(?:\s*<!--(?:(?!-->).)*-->)+\s*", re.DOTALL)
 _LABEL = re.compile(r"(?:.*[:：][*_]*|(\*\*|__)[^*_\n]+\1)\s*", re.DOTALL)
 _FILE_IMPORTS = re.compile(r"(?:\s*@[\w~.][\w~./-]*(?!\S))+\s*")
@@ -46,11 +49,15 @@ class Instructions(Struct):
 
 
 class _Block(Struct):
-    """A top-level block. `items` is set for a list, and `title` for a heading."""
+    """A top-level block. `items` is set for a list, and `title` for a heading.
 
-    token: Token
-    items: list[Token] = field(default_factory=list)
+    An exhibit is code or a table, which belongs to the text before it.
+    """
+
+    token: "Token"
+    items: "list[Token]" = []
     title: str = ""
+    is_exhibit: bool = False
 
 
 def read_instructions(path: Path, *, prose: bool = False) -> Instructions:
@@ -60,7 +67,7 @@ def read_instructions(path: Path, *, prose: bool = False) -> Instructions:
     reader = _Reader([""] * front.lines + lines[front.lines :], front.condition)
     reader.erase(find_block(lines, path), "rendered by qortex")
     reader.mend_spaces()
-    reader.erase_markup()
+    reader.erase_comments()
     reader.read(prose)
     reader.left_out.sort(key=lambda each: each.line)
     return Instructions(reader.rules, front.paths, reader.left_out)
@@ -90,19 +97,15 @@ class _Reader:
                 if found := _MARKER.match(line := self.lines[index]):
                     self.lines[index] = found[0].replace("\xa0", " ") + line[found.end() :]
 
-    def erase_markup(self) -> None:
-        """Take out comments, and the tags around sections, which would hide a list inside them."""
-        for token in blocks(self.lines):
+    def erase_comments(self) -> None:
+        for token in blocks(self.lines) if any("<!--" in line for line in self.lines) else ():
             if token.type == "html_block" and _COMMENTS.fullmatch(self.text(span(token))):
                 self.erase(span(token), "a comment")
-            elif token.type in ("html_block", "paragraph_open") and token.level == 0:
-                for index in span(token):
-                    if _LONE_TAG.fullmatch(self.lines[index]):
-                        self.erase(range(index, index + 1), "a tag")
 
     def read(self, prose: bool) -> None:
         found = _top_level(blocks(self.lines))
         self.leave_out_gaps(found)
+        found = self.without_tags(found)
         headings = [block for block in found if block.token.type == "heading_open"]
         has_list = any(block.items for block in found)
         first_level = [block for block in headings if block.token.tag == "h1"]
@@ -127,6 +130,21 @@ class _Reader:
                 indexes = [*run]
                 self.leave_out(range(indexes[0], indexes[-1] + 1), "a link definition")
 
+    def without_tags(self, found: list[_Block]) -> list[_Block]:
+        """Only a pair of tags around code stays, since it may say that the code is wrong."""
+        runs = [[*run] for _, run in groupby(found, lambda block: block.is_exhibit)]
+        for before, run, after in zip(runs, runs[1:], runs[2:], strict=False):
+            opening, closing = before[-1], after[0]
+            if run[0].is_exhibit and _are_a_pair(opening.token, closing.token):
+                opening.is_exhibit = closing.is_exhibit = True
+        kept = []
+        for block in found:
+            if block.token.type == "tag" and not block.is_exhibit:
+                self.leave_out(span(block.token), "a tag")
+            else:
+                kept.append(block)
+        return kept
+
     def read_section(self, body: list[_Block], prose: bool) -> None:
         context = ""
         groups = _with_exhibits(body)
@@ -134,7 +152,7 @@ class _Reader:
         for position, (block, place) in enumerate(groups):
             following = groups[position + 1][0] if position + 1 < len(groups) else None
             text = self.text(place)
-            has_exhibit = place != span(block.token) or block.token.type in _EXHIBITS
+            has_exhibit = place != span(block.token) or block.is_exhibit
             if steps_from is not None:
                 self.add(range(steps_from, place.stop))
             elif block.items:
@@ -152,7 +170,7 @@ class _Reader:
                 self.leave_out(place, PROSE)
             steps_from, context = None, ""
 
-    def add_items(self, items: list[Token], stop: int, context: str) -> None:
+    def add_items(self, items: "list[Token]", stop: int, context: str) -> None:
         for item in items:
             own = span(item)
             first, *rest = self.lines[own.start : own.stop]
@@ -176,16 +194,21 @@ class _Reader:
         return "\n".join(self.lines[place.start : place.stop]).rstrip()
 
 
-def _top_level(tokens: list[Token]) -> list[_Block]:
+def _top_level(tokens: "list[Token]") -> list[_Block]:
     found: list[_Block] = []
     for token in tokens:
         if token.level == 0 and token.map:
-            found.append(_Block(token))
+            found.append(_Block(token, is_exhibit=token.type in _EXHIBITS))
         elif token.level == 1 and token.type == "list_item_open":
             found[-1].items.append(token)
         elif token.level == 1 and token.type == "inline":
             found[-1].title = token.content
     return found
+
+
+def _are_a_pair(opening: "Token", closing: "Token") -> bool:
+    closes = [token.content.startswith("</") for token in (opening, closing) if token.type == "tag"]
+    return closes == [False, True]
 
 
 def _sections(found: list[_Block]) -> Iterator[tuple[_Block | None, list[_Block], _Block | None]]:
@@ -205,7 +228,7 @@ def _with_exhibits(body: list[_Block]) -> list[tuple[_Block, range]]:
     """Each block with its lines, which take in the code and tables that follow it."""
     groups: list[tuple[_Block, range]] = []
     for block in body:
-        if groups and block.token.type in _EXHIBITS:
+        if groups and block.is_exhibit:
             owner, place = groups.pop()
             groups.append((owner, range(place.start, span(block.token).stop)))
         else:

@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from qortex.agents.markdown import read_text, refuse
+from qortex.agents.text_files import read_text, refuse
 from qortex.interop import ROOT_VARIABLE
 from qortex.interop.documents import parse_json
 from qortex.interop.system import replace_file
@@ -31,7 +31,7 @@ def register_server(client: str, project: Path) -> Registration:
     path = project / CLIENT_FILES[client]
     command, arguments = _command(), ["mcp"]
     # No entry names this checkout, so it stays right in a clone or a worktree. Claude Code sets
-    # CLAUDE_PROJECT_DIR, and Codex starts a server in the folder of the session.
+    # CLAUDE_PROJECT_DIR, and Codex starts a server with no `cwd` in the folder of the session.
     if client == "cursor":
         arguments += ["--project", "${workspaceFolder}"]
     if root := os.environ.get(ROOT_VARIABLE):
