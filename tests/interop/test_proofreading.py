@@ -33,6 +33,9 @@ LEGAL_BUT_WRONG = [
     ("rule: Begin with #!/bin/sh", "4:11: rules[0].rule: # starts a comment"),
     ("rule: Begin comments with # and a space", "4:11: rules[0].rule: # starts a comment"),
     ("rule: Comments start at #", "4:11: rules[0].rule: # starts a comment"),
+    ("rule: Escape # in Makefiles", "4:11: rules[0].rule: # starts a comment"),
+    ("rule: Escape # everywhere", "4:11: rules[0].rule: # starts a comment"),
+    ("rule: Quote it\n    rationale: Shells read # as a comment", "5:16: rules[0].rationale: # starts a comment"),
     ("rule: Always write\n      #include first", "4:11: rules[0].rule: # starts a comment"),
     ("rule: Log\n    rationale: #7 was an outage", "5:15: rules[0].rationale: # starts a comment"),
     ("rule: Log\n    tags:\n      - chat #ops", "6:9: rules[0].tags[0]: # starts a comment"),
@@ -41,6 +44,10 @@ LEGAL_BUT_WRONG = [
     ("rule: ! negates a pattern", "4:11: rules[0].rule: the ! is read as a tag"),
     ('rule: "Work in D:\\temp"', "4:11: rules[0].rule: \\t is read as an escape"),
     ('rule: "Work in D:\\new"', "4:11: rules[0].rule: \\n is read as an escape"),
+    ('rule: "Keep to src\\new"', "4:11: rules[0].rule: \\n is read as an escape"),
+    ('rule: "Keep to src\\tests"', "4:11: rules[0].rule: \\t is read as an escape"),
+    ('rule: "Keep to src\\themes"', "4:11: rules[0].rule: \\t is read as an escape"),
+    ('rule: "End in \\n only"', "4:11: rules[0].rule: \\n is read as an escape"),
     ('rule: "Run .\\test.ps1"', "4:11: rules[0].rule: \\t is read as an escape"),
     ('rule: "Match \\bid\\b"', "4:11: rules[0].rule: \\b is read as an escape"),
     ('rule: "Use \\frac"', "4:11: rules[0].rule: \\f is read as an escape"),
@@ -96,6 +103,8 @@ def test_typing_mistake_is_an_error_with_its_place_and_cause(typed, start, line_
     ("typed", "text"),
     [
         ("rule: Log once  # agreed in March", "Log once"),
+        ("rule: Log once. # in the wiki", "Log once."),
+        ('rule: "Lint first\\nthen test"', "Lint first\nthen test"),
         ("rule: Log once\n    category: io # or net", "Log once"),
         ("rule: Log once\n    #context: later\n  # - rule: Old", "Log once"),
         ("rule: Log once\n    confidence: 1 #sure", "Log once"),
@@ -115,10 +124,13 @@ def test_ordinary_typing_passes_without_a_warning(typed, text):
     assert (document.document.rules[0].rule, list(document.warnings)) == (text, [])
 
 
-@pytest.mark.parametrize(
-    "typed",
-    ["Escape # in Makefiles", "Put  #include first", '"Keep to src\\tests"', '"End in \\n only"'],
-)
+@pytest.mark.parametrize("typed", ["Escape # in Makefiles", '"Keep to src\\tests"'])
+def test_text_that_is_surely_changed_is_an_error_in_a_seed_too(typed):
+    [message] = errors(SEED_YAML.replace("Close what you open", typed))
+    assert "rules[0].rule: " in message
+
+
+@pytest.mark.parametrize("typed", ["Log once # agreed in March", "Put  #include first"])
 def test_what_may_be_meant_either_way_is_a_warning(typed):
     [warning] = proofread(f"{HEAD}rule: {typed}\n").warnings
     assert str(warning).startswith("4:11: warning: rules[0].rule: ")

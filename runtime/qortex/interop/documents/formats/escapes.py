@@ -3,13 +3,16 @@
 import re
 from collections.abc import Iterator
 
+# Less its first letter, none of these is a word that could follow a tab or start a line.
+_FOLDERS = "new|node_modules|native|nginx|npm|nuget|notes|tests|tmp|temp|templates|tools|target"
 # Each group is one degree of doubt. The last alternative passes over an escaped backslash.
 _BACKSLASH = re.compile(
-    r"""\\ (?: (?P<certain> (?<= \b[A-Z]:\\ ) [abefrtvLNP] (?=[a-z]) )
+    rf"""\\ (?: (?P<certain> (?<= \b[A-Z]:\\ ) [abefrtvLNP] (?=[a-z])
+                 | (?<= \w\w\\ ) (?= (?: {_FOLDERS} ) \b ) [nt] )
              | (?P<likely> b | [aefrv] (?=[A-Za-z])
                  | (?: (?<= \b[C-Zc]:\\ ) | (?<= [\s"]\.\\ ) | (?<= [\s"]\.\.\\ )
                      | (?<= [A-Z]%\\ ) ) [nt] (?=[a-z]) )
-             | (?P<possible> (?<= \w\w\\ ) t (?=[a-z]{2}) | (?<= \ \\ ) [nrt0] (?=[ .,]) )
+             | (?P<possible> (?<= \w\w\\ ) t (?=[a-z][a-z]) | (?<= \ \\ ) [nrt0] (?=[ .,]) )
              | \\ )""",
     re.VERBOSE,
 )

@@ -11,13 +11,18 @@ from qortex.interop.documents.formats.yaml_scalars import plain_value
 from qortex.interop.errors import InvalidDocument, Location
 from qortex.interop.system import shorten
 
-_COMMENT = re.compile(r"(?P<space>[ \t]*+(?:\r?\n(?P<indent> *+))?)#(?P<attached>\S|\r?\n)?")
+_COMMENT = re.compile(r"(?P<space>[ \t]*+(?:\r?\n(?P<indent> *+))?)#(?P<words>.{0,20})")
 _COMMENT_AS_VALUE = re.compile(r": #\w")
 _KEY_LINE = re.compile(r"\n( *+)(?:- +)?[\w-]+: ")
 _ITEM_LINE = re.compile(r"\n +- ")
 # No phrase ends in one of these, so a comment after one is the rest of the text.
 _UNFINISHED = re.compile(
     r"\b(?:an?|the|and|or|of|with|without|by|than|use|using|put|add)\Z", re.IGNORECASE
+)
+# A comment hardly opens with one of these, but the rest of a sentence about # does.
+_CONTINUED = re.compile(
+    r" (?:in(?! progress)|inside|within|at|as an?|with|before|after|instead|is|and"
+    r"|signs?|symbols?|characters?|comments?|prefix)\b"
 )
 
 
@@ -81,7 +86,7 @@ def _scalar_slips(
     if scalar.tag == "!":
         yield "certain", f"the ! is read as a tag; {needs_quotes('!')}"
     if scalar.style == '"':
-        yield from (slip for slip in _escape_slips(source) if by_hand or slip[0] != "possible")
+        yield from _escape_slips(source, by_hand)
     if scalar.style in ('"', "'") and not in_flow:
         if any(len(indent) <= column for indent in _KEY_LINE.findall(source)):
             yield "likely", "the quoted text runs on over the next key; close its quote"
@@ -94,11 +99,13 @@ def _scalar_slips(
             yield "certain", f"{cause}; inside braces, text that holds a comma needs quotes"
 
 
-def _escape_slips(source: str) -> Iterator[tuple[str, str]]:
+def _escape_slips(source: str, by_hand: bool) -> Iterator[tuple[str, str]]:
     for escape in doubtful_escapes(source):
-        remedy = "for a backslash, write two or put the text in single quotes"
-        other = f"for the character, write {by_number(escape)}"
-        yield str(escape.lastgroup), f"{escape[0]} is read as an escape; {remedy}, and {other}"
+        if by_hand or escape.lastgroup != "possible":
+            remedy = "for a backslash, write two or put the text in single quotes"
+            other = f"for the character, write {by_number(escape)}"
+            doubt = "certain" if by_hand else str(escape.lastgroup)
+            yield doubt, f"{escape[0]} is read as an escape; {remedy}, and {other}"
 
 
 def _comment_slips(text: str, scalar: Any, key: Any, column: int) -> Iterator[tuple[str, str]]:
@@ -107,20 +114,26 @@ def _comment_slips(text: str, scalar: Any, key: Any, column: int) -> Iterator[tu
     value, comment = scalar.value, _COMMENT.match(text, scalar.end_mark.index)
     if not (comment and isinstance(plain_value(value), str)):
         return
-    space, is_attached = comment["space"], bool(comment["attached"])
-    if comment["indent"] is not None and len(comment["indent"]) <= column:
-        return
-    if space == " " and (is_attached or _UNFINISHED.search(value[-10:])):
-        doubt = "certain"
-    elif "\n" in space:
-        # A `#word` below the text is its next line. A bare # there opens a block of comments.
-        if not (comment["attached"] or " ").isalnum():
-            return
-        doubt = "likely"
-    elif is_attached or (space == " " and (" " in value or value[0].isupper())):
-        doubt = "possible"
+    if comment["indent"] is None:
+        doubt = _doubt_on_its_line(value, comment, is_rule=bool(key) and key.value == "rule")
     else:
-        return
-    cause = f'# starts a comment, so the text ends at "{shorten(value, 40)}"'
-    remedy = "put the text in quotes, or set a comment off with two spaces before # and one after"
-    yield doubt, f"{cause}; {remedy}"
+        # A `#word` below the text is its next line. A bare # there opens a block of comments.
+        is_next_line = len(comment["indent"]) > column and comment["words"][:1].isalnum()
+        doubt = "likely" if is_next_line else None
+    if doubt:
+        cause = f'# starts a comment, so the text ends at "{shorten(value, 40)}"'
+        remedy = "set a comment off with two spaces before # and one after"
+        yield doubt, f"{cause}; put the text in quotes, or {remedy}"
+
+
+def _doubt_on_its_line(value: str, comment: re.Match[str], *, is_rule: bool) -> str | None:
+    """How sure it is that a comment is the rest of the text before it."""
+    is_attached = not comment["words"].startswith((" ", "\t"))
+    if comment["space"] != " ":
+        return "possible" if is_attached else None
+    if is_attached or _UNFINISHED.search(value[-10:]) or (is_rule and " " not in value):
+        return "certain"
+    is_open_sentence = (" " in value or value[0].isupper()) and value[-1] not in ".!?"
+    if not is_open_sentence:
+        return None
+    return "certain" if _CONTINUED.match(comment["words"]) else "possible"
