@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 from msgspec import Struct
 from msgspec.structs import replace
 
-from qortex.interop import MAX_DOCUMENT_BYTES, InvalidDocument, Problem, parse_document
+from qortex.interop import MAX_DOCUMENT_BYTES, InvalidDocument, Problem
 from qortex.interop.documents import (
     LINE_TOO_LARGE,
     MAX_LINE_BYTES,
@@ -20,6 +20,7 @@ from qortex.interop.documents import (
     contract_by_content,
     contract_by_name,
     get_contract,
+    parse_document,
     parse_json,
     read_limited,
 )
