@@ -3,17 +3,20 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 import click
 
 from qortex.cli.framework import split_command
-from qortex.cli.pipes import LineWriter
-from qortex.interop import Document
+from qortex.cli.pipes import LineWriter, json_line
+from qortex.interop import Document, InvalidDocument, Tally
+from qortex.interop.spool import Parcel, consume, consume_groups
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _LONGEST_TIMEOUT = 7 * 86_400
+_LINES_IN_A_SYNC = 64
 
 _exec_option = click.option(
     "--exec",
@@ -34,6 +37,34 @@ _timeout_option = click.option(
 
 def handler_options(command: F) -> F:
     return _exec_option(_timeout_option(command))
+
+
+@contextmanager
+def make_consumer(command: str | None, timeout: float | None) -> Iterator[Callable[..., Tally]]:
+    """`consume`, with a handler that runs `command` or else prints each document as a JSON line."""
+    if timeout is not None and command is None:
+        raise click.UsageError("--timeout needs --exec")
+    if timeout is not None and not 0 < timeout <= _LONGEST_TIMEOUT:
+        raise click.UsageError(f"--timeout must be above 0 and at most {_LONGEST_TIMEOUT} seconds")
+    if command is None:
+        output = LineWriter(sys.stdout.fileno())
+        # A file's lines share a sync. A pipe's reader must take each before the next is claimed.
+        size = _LINES_IN_A_SYNC if output.is_file else 1
+        yield partial(consume_groups, handler=partial(_print, output), size=size)
+    else:
+        from qortex.cli.programs import Program
+
+        with Program(split_command(command), timeout) as program:
+            yield partial(consume, handler=program)
+
+
+def _print(output: LineWriter, parcels: list[Parcel]) -> None:
+    for parcel in parcels:
+        try:
+            output.write(json_line(parcel.parse().data))
+        except InvalidDocument as invalid:
+            parcel.fail(invalid)
+    output.sync()
 
 
 @contextmanager

@@ -10,7 +10,7 @@ import sys
 import termios
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from qortex.interop import Document
@@ -39,6 +39,10 @@ class LineWriter:
     def __init__(self, descriptor: int, *, confirm: bool = True) -> None:
         self.descriptor = descriptor
         self.mode = os.fstat(descriptor).st_mode if confirm else 0
+        self.is_file = stat.S_ISREG(self.mode)
+        if self.is_file and _ends_in_mid_line(descriptor):
+            # An earlier run was killed or filled the disk. Its stump would spoil our first line.
+            self.write(b"\n")
 
     def __call__(self, delivery: Document[Any]) -> None:
         self.write(json_line(delivery.data))
@@ -56,7 +60,7 @@ class LineWriter:
                 self._await_reader()
 
     def sync(self) -> None:
-        if stat.S_ISREG(self.mode):
+        if self.is_file:
             with _output_errors():
                 sync_open(self.descriptor)
 
@@ -93,6 +97,13 @@ def _output_errors() -> Iterator[None]:
         yield
     except OSError as error:
         raise StopConsuming(f"cannot write the output: {error.strerror}") from error
+
+
+def _ends_in_mid_line(descriptor: int) -> bool:
+    """False where the system cannot read a file that was opened for writing, as on macOS."""
+    with suppress(OSError), open(f"/dev/fd/{descriptor}", "rb") as file:
+        return os.pread(file.fileno(), 1, os.fstat(descriptor).st_size - 1) != b"\n"
+    return False
 
 
 def _conditions(descriptor: int) -> int:
