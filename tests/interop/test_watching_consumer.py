@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import pytest
 
 from qortex import interop
-from qortex.interop.spool import scanning
+from qortex.interop.spool import backoff, scanning
 from tests.support import Emissions, backdate, until
 
 
@@ -60,6 +60,22 @@ def test_artifact_that_is_always_put_off_blocks_no_other(direction):
     with watching(direction, handle):
         until(lambda: direction.numbers("processed") == [2, 3])
     assert direction.numbers("pending") == [1]
+
+
+def test_many_artifacts_that_are_put_off_take_turns_and_hold_up_no_other(direction, monkeypatch):
+    def handle(delivery):
+        calls.append(n := delivery.data["n"])
+        if n < 40 and (n != 20 or 40 not in calls):
+            raise interop.LeavePending
+
+    calls = []
+    monkeypatch.setattr(backoff, "_FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(backoff, "_LONGEST_PAUSE", 0.001)
+    direction.publish_many(range(41))
+    with watching(direction, handle):
+        until(lambda: direction.numbers("processed") == [20, 40])
+    rounds = calls[: calls.index(40)].count(0)
+    assert rounds <= 12
 
 
 def test_stop_consuming_ends_the_watch(direction):

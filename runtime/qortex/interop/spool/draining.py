@@ -106,8 +106,8 @@ class Consumer:
             changed = None
         found = self.lanes.scan(changed)
         patience_ends, held = time.monotonic() + patience, 0
-        for artifact, lane in found:
-            if self._is_done() or self.backoff.has_had_enough:
+        for artifact, lane in self.backoff.in_turn(found, lambda pair: pair[0].name):
+            if self._is_done():
                 break
             if claim := self._take(artifact, lane, patience_ends):
                 self.keeper.hold(claim)
@@ -167,7 +167,7 @@ class Consumer:
         except LeavePending as reason:
             if not self.watch or isinstance(reason, StopConsuming) or self.keeper.is_in_child:
                 raise
-            self.backoff.note(next(iter(group)).name, reason)
+            self.backoff.note([claim.name for claim in group], reason)
         except SystemExit as exit:
             # Left pending, this artifact would end every later run before it reached the next.
             is_own = not (self.interrupts.has_interrupted or self.keeper.is_in_child)

@@ -69,8 +69,10 @@ class Lanes:
             if any(os.path.samefile(spool.pending, to) for to in (spool.processed, spool.failed)):
                 raise ConfigError(f"{spool.pending} is also the processed or the failed folder")
         self.own.encode(self.own.event("processed", "name.json", token(), source))
-        with appending(self.own.log):
-            pass
+        log = self.own.log
+        if not (os.path.isfile(log) and os.access(log, os.R_OK | os.W_OK)):
+            with appending(log):  # This creates it, or says why it cannot be written.
+                pass
 
     def needs_watcher(self) -> bool:
         """Whether there is a lane that the last `watcher` does not cover."""
