@@ -256,11 +256,7 @@ async def consume_emissions_async(
     stop: "asyncio.Event | Event | None" = None,
     on_outcome: OnOutcome | None = None,
 ) -> Tally:
-    """As `consume_emissions`, with a handler and an `on_outcome` that may be `async`.
-
-    They run in the calling task, one call at a time. Cancelling that task cancels the handler and
-    returns its artifact to pending/.
-    """
+    """As `consume_seeds_async`, for emissions."""
     from qortex.interop.asynchronous import consume_async
 
     run = partial(

@@ -8,9 +8,9 @@ from msgspec import Struct
 from qortex.interop.documents import known_versions
 from qortex.interop.log import is_damaged, lines_of
 from qortex.interop.spool.claims import claimed
-from qortex.interop.spool.feeding import Feed
-from qortex.interop.spool.folders import Artifact, Spool
+from qortex.interop.spool.folders import Spool
 from qortex.interop.spool.names import is_artifact
+from qortex.interop.spool.subscribers import waiting_for
 from qortex.interop.system import list_folder, list_names
 
 _RECENT_FAILURES = 5
@@ -60,18 +60,13 @@ def status_of(spool: Spool, subscriber: str | None = None) -> Status:
     own = spool if subscriber is None else spool.for_subscriber(subscriber)
     versions = sorted({*spool.versions(), *own.versions()})
     spools = [own.for_version(version) for version in versions]
-
-    def pending_in(each: Spool) -> list[Artifact]:
-        feed = None if subscriber is None else Feed(spool.for_version(each.version), each)
-        lacking = [found.artifact for found in feed.lacking()] if feed else []
-        return each.artifacts(each.pending) + lacking
-
+    waiting = waiting_for(spool, subscriber)
     ignored = {
         name: cause
         for name in set(list_names(own.pending)) - {f"v{version}" for version in versions[1:]}
         if not name.startswith(".") and (cause := own.why_ignored(name))
     }
-    pending = [artifact for artifact in pending_in(own) if artifact.name not in ignored]
+    pending = [each for each, _, version in waiting if version == 1 and each.name not in ignored]
     failures = [(artifact, each) for each in spools for artifact in each.artifacts(each.failed)]
     failures.sort(key=lambda failure: failure[0].arrived, reverse=True)
     events, damaged = _count_lines(own.log)
@@ -95,7 +90,7 @@ def status_of(spool: Spool, subscriber: str | None = None) -> Status:
         later_versions=[
             LaterVersion(
                 version=each.version,
-                pending=len(pending_in(each)),
+                pending=sum(found.version == each.version for found in waiting),
                 processed=_count(each.processed),
                 failed=_count(each.failed),
                 is_known=each.version in known_versions(each.noun),
