@@ -184,6 +184,11 @@ def test_field_that_loses_its_generated_type_breaks_code_but_no_document():
     ]
 
 
+def test_another_role_breaks():
+    [change] = changes_between({"$comment": "role: emission"}, {"$comment": "role: file"})
+    assert (change.effect, change.kind) == ("breaking", "role-changed")
+
+
 def test_another_draft_breaks():
     old = {"$schema": "http://json-schema.org/draft-07/schema#"}
     [change] = changes_between(old, {"$schema": "https://json-schema.org/draft/2020-12/schema"})

@@ -27,7 +27,8 @@ def contracts(tmp_path):
 def test_breaking_change_against_a_commit_shows_a_seed_that_was_valid(contracts):
     edit(contracts / "seed.v1.schema.json", ', "causal"]', "]")
     done = qortex("interop", "compat", contracts, "--against", "HEAD", "--json", status=1)
-    [change] = [each for each in json.loads(done.stdout) if each["contract"] == "seed.v1"]
+    changes = {(each["contract"], each["place"]): each for each in json.loads(done.stdout)}
+    change = changes["seed.v1", "/rules/*/provenance/derivation"]
     assert change["example"]["rules"][0]["provenance"]["derivation"] == "causal"
     assert validate_seed(change["example"]) == []
 
@@ -54,6 +55,19 @@ def test_widening_fails_only_on_request(contracts):
 @pytest.mark.parametrize("ref", ["no-such-branch", "--help"])
 def test_unknown_commit_is_an_error(contracts, ref):
     assert ref in qortex("interop", "compat", contracts, "--against", ref, status=1).stderr
+
+
+def test_folder_that_the_commit_lacks_holds_only_added_contracts(contracts):
+    added = shutil.copytree(CHECKOUT / "docs/examples/contracts", contracts.parent / "added")
+    done = qortex("interop", "compat", added, "--against", "HEAD")
+    assert done.stdout == "compatible: deploy.v1: contract-added: a new file\n"
+
+
+def test_own_contracts_count_as_installed(tmp_path, monkeypatch):
+    own = CHECKOUT / "docs/examples/contracts"
+    qortex("codegen", own, "--output", tmp_path, "--language", "go")
+    monkeypatch.setenv("QORTEX_CONTRACTS", str(tmp_path))
+    assert "deploy" not in qortex("interop", "compat", own).stdout
 
 
 def test_sources_and_their_bundles_are_the_same_contracts():

@@ -11,8 +11,8 @@ from qortex.cli.framework import Command, json_option
 from qortex.cli.output import count, say, say_json, warn
 from qortex.codegen import ContractError
 from qortex.codegen.compat import Change, Folder, compare
-from qortex.interop import InteropError
-from qortex.interop.documents import SCHEMAS
+from qortex.interop import InteropError, get_interop_config
+from qortex.interop.documents import all_contracts
 from qortex.interop.system import printable
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -50,9 +50,10 @@ def compat(
     """
     try:
         if against is None:
-            changes = compare(Folder.read(old_dir), Folder.read(new_dir or SCHEMAS))
+            old, new = Folder.read(old_dir), Folder.read(new_dir) if new_dir else _installed()
         else:
-            changes = compare(Folder.read_at(old_dir, against), Folder.read(new_dir or old_dir))
+            old, new = Folder.read_at(old_dir, against), Folder.read(new_dir or old_dir)
+        changes = compare(old, new)
     except ContractError as error:
         raise InteropError(str(error)) from None
     if as_json:
@@ -66,6 +67,11 @@ def compat(
     if widening := effects.count(fail_on):
         warn(f"{count(widening, 'widening change')}: old consumers would refuse some new documents")
         sys.exit(1)
+
+
+def _installed() -> Folder:
+    get_interop_config()  # It may add contracts.
+    return Folder("installed", {each.file: each.render() for each in all_contracts().values()})
 
 
 def _describe(change: Change) -> str:

@@ -11,6 +11,7 @@ from qortex.codegen.patterns import pattern_faults
 from qortex.codegen.sources import (
     ANNOTATIONS,
     CONTRACT_FILE,
+    ROLES,
     SHARED,
     ContractError,
     Schema,
@@ -23,7 +24,6 @@ from qortex.codegen.sources import (
 )
 
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
-ROLES = ("seed", "emission", "signal", "file")
 
 _META = jsonschema.Draft7Validator(jsonschema.Draft7Validator.META_SCHEMA)
 _KNOWN = {*jsonschema.Draft7Validator.META_SCHEMA["properties"], *ANNOTATIONS}

@@ -16,6 +16,7 @@ ANNOTATIONS = frozenset(
     {"$schema", "$comment", "title", "description", "examples", "definitions"}
     | {"deprecated", "readOnly", "writeOnly"}
 )
+ROLES = ("seed", "emission", "signal", "file")
 UNIONS = ("anyOf", "oneOf")
 
 _HOLDS_ONE = ("items", "additionalProperties", "not", "if", "then", "else", "propertyNames")

@@ -10,7 +10,7 @@ from qortex.codegen.compat.differences import Effect, differences
 from qortex.codegen.compat.examples import Search
 from qortex.codegen.compat.folders import Folder
 from qortex.codegen.compat.proofs import both, validator
-from qortex.codegen.sources import ContractError
+from qortex.codegen.sources import ROLES, ContractError, role_of
 
 
 class Change(Struct, frozen=True):
@@ -41,7 +41,7 @@ def compare(old: Folder, new: Folder) -> list[Change]:
         elif name not in old.contracts:
             changes.append(Change("compatible", name, "", "contract-added", "a new file"))
         else:
-            for aspect in (_of_the_draft, _of_the_verdict, _of_the_names):
+            for aspect in (_of_the_draft, _of_the_role, _of_the_verdict, _of_the_names):
                 changes += aspect(name, old, new)
     return changes
 
@@ -50,6 +50,12 @@ def _of_the_draft(name: str, old: Folder, new: Folder) -> Iterator[Change]:
     before, after = (str(each.schema(name).get("$schema", "none")) for each in (old, new))
     if before.rstrip("#") != after.rstrip("#"):
         yield Change("breaking", name, "", "draft-changed", f"from {before} to {after}")
+
+
+def _of_the_role(name: str, old: Folder, new: Folder) -> Iterator[Change]:
+    before, after = role_of(old.schema(name)), role_of(new.schema(name))
+    if before != after and {before, after} <= set(ROLES):
+        yield Change("breaking", name, "", "role-changed", f"from {before} to {after}")
 
 
 def _of_the_verdict(name: str, old: Folder, new: Folder) -> Iterator[Change]:

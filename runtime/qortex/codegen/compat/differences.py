@@ -222,7 +222,7 @@ def _detail(before: Schema, after: Schema) -> str:
             return f"no longer allows [{', '.join(lost)}]"
         return f"also allows [{', '.join(value for value in new if value not in old)}]"
     first, second = (
-        spelling({key: each[key] for key in each if key != "properties"})[1:-1] or "nothing"
+        spelling({key: each[key] for key in each if key != "properties"})[1:-1] or "no constraint"
         for each in (before, after)
     )
     return f"from {first:.{_LONGEST_DETAIL}} to {second:.{_LONGEST_DETAIL}}"

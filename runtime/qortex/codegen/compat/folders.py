@@ -38,16 +38,17 @@ class Folder:
             found[1]: name for name in contents if (found := _CONTRACT.fullmatch(name))
         }
         """The file of each contract, by a name such as `seed.v1`."""
-        if not self.contracts:
-            raise ContractError(f"{origin} holds no <name>.v<number>.schema.json")
 
     @classmethod
     def read(cls, path: Path) -> "Folder":
-        return cls(str(path), {file.name: file.read_bytes() for file in path.glob("*.json")})
+        folder = cls(str(path), {file.name: file.read_bytes() for file in path.glob("*.json")})
+        if not folder.contracts:
+            raise ContractError(f"{path} holds no <name>.v<number>.schema.json")
+        return folder
 
     @classmethod
     def read_at(cls, path: Path, commit: str) -> "Folder":
-        """The folder as it was at `commit`, which is anything that git accepts for one."""
+        """The folder as it was at `commit`. It is empty if it has been added since."""
         names = _git(path, "ls-tree", "-z", "--name-only", "--end-of-options", commit).split(b"\0")
         files = [name.decode() for name in names if name.endswith(b".json")]
         contents = {file: _git(path, "cat-file", "blob", f"{commit}:./{file}") for file in files}

@@ -2,7 +2,6 @@
 
 from qortex.interop.documents.contract import (
     CONTRACTS_VARIABLE,
-    SCHEMAS,
     Contract,
     Schema,
     add_contracts,
@@ -36,7 +35,6 @@ __all__ = [
     "MAX_LINE_BYTES",
     "MAX_PROBLEMS",
     "MORE",
-    "SCHEMAS",
     "Contract",
     "Document",
     "Schema",
