@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from qortex.codegen.writers import python
-from tests.codegen.folders import TEXT, codegen, contract, edit, program, record, write
+from tests.codegen.folders import SPECIMENS, TEXT, codegen, contract, edit, program, record, write
 from tests.environments import run
 from tests.support import CHECKOUT, JS_CONSUMER, qortex
 
@@ -70,6 +70,32 @@ def test_settings_name_the_packages_of_one_output(notes, tmp_path):
     codegen(notes, tmp_path / "other", *GO)
     assert "module acme.invalid/notes\n" in (tmp_path / "out/go/go.mod").read_text()
     assert "module contracts\n" in (tmp_path / "other/go/go.mod").read_text()
+
+
+def test_settings_whose_path_starts_at_the_wrong_folder_are_refused(notes, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (notes / "codegen.toml").write_text('[output.out]\ngo_module = "acme.invalid/notes"\n')
+    assert 'write [output."../out"]' in codegen(notes, "out", *GO, status=1)
+
+
+def test_python_package_is_not_left_behind_under_its_old_name(generated, tmp_path):
+    output = shutil.copytree(generated, tmp_path / "out")
+    folder = shutil.copytree(SPECIMENS, tmp_path / "specimens")
+    (folder / "codegen.toml").write_text('[output."../out"]\npython_package = "shop.types"\n')
+    assert f"{output}/python/contracts: holds these" in codegen(folder, output, status=1)
+
+
+@pytest.mark.parametrize("description", ["Use ``this``.", "Not ''that''.", "+build linux", "- a"])
+def test_go_comment_is_as_gofmt_leaves_it(tmp_path, description):
+    folder = write(tmp_path / "contracts", note=contract(description=description))
+    codegen(folder, tmp_path, *GO)
+    assert run(program("gofmt"), "-d", tmp_path / "go") == ""
+
+
+def test_exclusive_bounds_will_do_for_an_integer(tmp_path):
+    count = {"type": "integer", "exclusiveMinimum": 0, "exclusiveMaximum": 10}
+    codegen(write(tmp_path / "contracts", note=contract(record(count=count))), tmp_path, *GO)
+    assert "Count *int " in (tmp_path / "go/types.go").read_text()
 
 
 @pytest.mark.parametrize(

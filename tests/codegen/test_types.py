@@ -175,6 +175,11 @@ def test_deprecation_reaches_every_language(generated):
     assert [file for file in expected if expected[file] not in (generated / file).read_text()] == []
 
 
+def test_python_field_of_a_named_type_keeps_its_own_description(generated):
+    code = (generated / "python/contracts/__init__.py").read_text()
+    assert "Deprecated. A deprecated reference." in code
+
+
 @pytest.mark.parametrize(
     "line",
     [

@@ -36,7 +36,8 @@ def kind_of(node: Schema) -> str | None:
 
 
 def check_integer(node: Schema) -> None:
-    low, high = node.get("minimum", float("-inf")), node.get("maximum", float("inf"))
+    low = max(node.get(key, float("-inf")) for key in ("minimum", "exclusiveMinimum"))
+    high = min(node.get(key, float("inf")) for key in ("maximum", "exclusiveMaximum"))
     if max(-low, high) > LARGEST_EXACT_INTEGER:
         raise Refusal(
             f"give an integer a minimum and a maximum within {LARGEST_EXACT_INTEGER} of zero, "

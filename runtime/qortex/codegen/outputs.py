@@ -63,6 +63,7 @@ def _outputs(folder: Path, output: Path, languages: set[str]) -> dict[Path, str]
     packages: dict[Path, dict[str, str]] = {}
     if "python" in languages:
         home = output.joinpath("python", *settings.python_package.split("."))
+        _refuse_earlier_packages(output / "python", home, sources.contracts)
         packages[home] = python.package(model) | schemas
     if "typescript" in languages:
         packages[output / "typescript"] = typescript.package(model, settings.npm_package) | schemas
@@ -75,6 +76,13 @@ def _outputs(folder: Path, output: Path, languages: set[str]) -> dict[Path, str]
         page: reference.page(model, os.path.relpath(folder, page.parent)),
         **{home / name: text for home, files in packages.items() for name, text in files.items()},
     }
+
+
+def _refuse_earlier_packages(root: Path, home: Path, contracts: list[str]) -> None:
+    """The runtime uses every package in an output folder, so it would find a contract twice."""
+    for schema in sorted(root.glob("*/**/schemas/*.schema.json")):
+        if schema.name in contracts and (package := schema.parents[1]) != home:
+            raise ContractError(f"{package}: holds these contracts under another name; remove it")
 
 
 def _beside(folder: Path, path: str) -> Path:

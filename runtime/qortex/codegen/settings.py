@@ -1,5 +1,6 @@
 """The optional codegen.toml of a contracts folder: package names, and further places to write."""
 
+import os
 import tomllib
 from pathlib import Path
 from typing import Annotated
@@ -37,4 +38,9 @@ def read_settings(folder: Path, output: Path) -> Settings:
     except (ValueError, msgspec.ValidationError) as error:
         raise ContractError(f"{path}: {error}") from None
     by_folder = {(folder / name).resolve(): settings for name, settings in tables.items()}
-    return by_folder.get(output.resolve(), Settings())
+    if output.resolve() in by_folder:
+        return by_folder[output.resolve()]
+    if any(Path(name).resolve() == output.resolve() for name in tables):
+        remedy = f'write [output."{os.path.relpath(output, folder)}"]'
+        raise ContractError(f"{path}: its paths start at {folder}; {remedy}")
+    return Settings()

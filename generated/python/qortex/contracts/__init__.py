@@ -132,6 +132,9 @@ class ManifestProvenance(Struct, kw_only=True):
     The emitter's lasting name for the rule.
     """
     derivation: Derivation | UnsetType = UNSET
+    """
+    How the rule came to be.
+    """
     confidence: float | UnsetType = UNSET
     """
     How far the emitter trusts the rule.
@@ -152,6 +155,9 @@ class ManifestRule(Struct, kw_only=True):
     The group to file the rule under.
     """
     provenance: ManifestProvenance
+    """
+    Where the rule came from.
+    """
 
 
 MapperSettingsDisabledMappers: TypeAlias = list[str]
@@ -201,11 +207,17 @@ class Provenance(Struct, kw_only=True):
     The field of knowledge that holds the rule.
     """
     derivation: Derivation
+    """
+    How the rule came to be.
+    """
     confidence: float
     """
     How far the producer trusts the rule. Consumers rank by it.
     """
     evidence: Evidence | UnsetType = UNSET
+    """
+    What the producer has heard about the rule in use.
+    """
     relevance: float | UnsetType = UNSET
     """
     How well the rule matched the query that selected it.
@@ -315,6 +327,9 @@ class Rule(Struct, kw_only=True):
     The group that consumers file the rule under.
     """
     provenance: Provenance
+    """
+    Where the rule came from, by the producer's own account.
+    """
     context: str | UnsetType = UNSET
     """
     The situation that calls for the rule.
@@ -367,6 +382,9 @@ class SeedMetadata(Struct, kw_only=True):
     When the seed was made.
     """
     covers: Coverage | UnsetType = UNSET
+    """
+    The part of a graph that the seed stands for. A consumer drops the rules of that part which the seed leaves out.
+    """
 
 
 class SessionMetadata(Struct, kw_only=True):
@@ -428,6 +446,9 @@ class ConceptProperties(Struct, kw_only=True):
     Tells that session from others with the same id, where the caller chose the id.
     """
     severity: Severity | UnsetType = UNSET
+    """
+    How much harm the mistake did.
+    """
     context: str | UnsetType = UNSET
     """
     The task that the agent was on.
@@ -534,11 +555,17 @@ class Edge(Struct, kw_only=True):
     The node or rule that the edge reaches, as text. buildlog passes on whatever an agent gave as the id of an earlier mistake; such an edge reaches nothing.
     """
     relation_type: Relation
+    """
+    How the source relates to the target.
+    """
     confidence: float
     """
     How far the emitter trusts the edge.
     """
     properties: EdgeProperties | UnsetType = UNSET
+    """
+    Free-form facts about the edge.
+    """
 
 
 class EmissionSignal(Struct, kw_only=True):
@@ -547,6 +574,9 @@ class EmissionSignal(Struct, kw_only=True):
     """
 
     event: EmissionSignalEvent
+    """
+    What happened: an emission was published, processed or failed.
+    """
     type: str
     """
     The emission's type, which is the name of its contract.
@@ -587,6 +617,9 @@ class Event(Struct, kw_only=True):
     """
 
     event: EventEvent
+    """
+    What happened: a seed was published, processed, failed, or passed over by buildlog.
+    """
     ts: str
     """
     When it happened.
@@ -643,6 +676,9 @@ class LearnedRules(Struct, kw_only=True):
     The rules. The list may be empty.
     """
     metadata: SeedMetadata
+    """
+    Who made the seed, and when.
+    """
     project_rules: list[Rule] | UnsetType = UNSET
     """
     The rules that name their `projects`. They stand apart so that a consumer which ignores that field never serves them. `rule_count` leaves them out.
@@ -705,6 +741,9 @@ class Seed(Struct, kw_only=True):
     The rules. The list may be empty.
     """
     metadata: SeedMetadata
+    """
+    Who made the seed, and when.
+    """
     project_rules: list[Rule] | UnsetType = UNSET
     """
     The rules that name their `projects`. They stand apart so that a consumer which ignores that field never serves them. `rule_count` leaves them out.
@@ -725,6 +764,9 @@ class Concept(Struct, kw_only=True):
     The domain that holds the node.
     """
     properties: ConceptProperties | UnsetType = UNSET
+    """
+    What is known about the node.
+    """
     source_id: str | UnsetType = UNSET
     """
     The tool and project that reported the node.
@@ -757,6 +799,9 @@ class MistakeManifest(Struct, kw_only=True):
     The rules to add to the graph.
     """
     metadata: MistakeMetadata
+    """
+    Who emitted the mistake, and when.
+    """
 
 
 class ReviewIssue(Struct, kw_only=True):
@@ -820,6 +865,9 @@ class RewardSignal(Struct, kw_only=True):
     The rules to add to the graph, usually none.
     """
     metadata: RewardMetadata
+    """
+    Who emitted the reward, and when.
+    """
 
 
 class SessionSummary(Struct, kw_only=True):
@@ -848,6 +896,9 @@ class SessionSummary(Struct, kw_only=True):
     The rules to add to the graph, usually none.
     """
     metadata: SessionMetadata
+    """
+    Who emitted the session, and when.
+    """
 
 
 class GauntletReview(Struct, kw_only=True):
@@ -872,6 +923,9 @@ class GauntletReview(Struct, kw_only=True):
     The ids of the rules that led to a finding.
     """
     sampling_delta: GauntletReviewSamplingDelta | UnsetType = UNSET
+    """
+    By persona, the change in its chance of being selected.
+    """
 
 
 Emission: TypeAlias = (

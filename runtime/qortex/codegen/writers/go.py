@@ -1,6 +1,7 @@
 """Writes a Go package, laid out as gofmt would leave it."""
 
 import json
+import re
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
@@ -126,7 +127,9 @@ def _literal(value: object) -> str:
 
 def _comment(schema: Schema, indent: str = "") -> str:
     # One paragraph, because gofmt rewrites what looks like a list or a heading.
-    lines = textwrap.wrap(" ".join(documentation(schema)), 90, break_long_words=False)
+    # It also curls doubled quotes, and takes a line that starts with +build for a constraint.
+    text = re.sub("``+", "`", " ".join(documentation(schema))).replace("''", '"')
+    lines = textwrap.wrap(re.sub(r"(?<!\S)\+build", '"+build"', text), 90, break_long_words=False)
     if schema.get("deprecated"):
         lines += [*[""][: len(lines)], "Deprecated: new documents should not use it."]
     return "".join(f"{indent}// {line}".rstrip() + "\n" for line in lines)

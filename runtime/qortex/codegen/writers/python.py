@@ -77,7 +77,9 @@ def _structure(shape: Shape) -> Schema:
 
 
 def _field(field: Field) -> Schema:
-    return _use(field.shape) | _described(field.schema)
+    # The generator drops a description that stands beside a bare $ref.
+    used = _use(field.shape)
+    return ({"anyOf": [used]} if "$ref" in used else used) | _described(field.schema)
 
 
 def _described(schema: Schema) -> Schema:
