@@ -7,12 +7,13 @@ import time
 import pytest
 
 from qortex import interop
-from qortex.interop.spool import remove_subscriber
+from qortex.interop.log.appender import Appender
+from qortex.interop.spool import prune, remove_subscriber
 from qortex.relay import Counts
 from qortex.relay.ledger import Ledger
 from qortex.relay.stream import Copy, open_stream
 from tests.relay.team import Machine
-from tests.support import SEED_YAML, qortex, until
+from tests.support import SEED_YAML, fork, join, later, qortex, until
 
 pytestmark = pytest.mark.relay
 
@@ -79,7 +80,7 @@ def test_repeat_after_the_servers_window_is_not_received_again(server, graph, me
     assert (member.receive("seeds"), files(member.seeds)) == (Counts(skipped=1), {})
 
 
-@pytest.mark.parametrize("step", ["mark_foreign", "hold", "move_to"])
+@pytest.mark.parametrize("step", ["mark_foreign", "move_to"])
 def test_receiver_that_dies_at_any_step_publishes_once(graph, member, monkeypatch, step):
     def die(*_):
         raise KeyboardInterrupt
@@ -93,6 +94,26 @@ def test_receiver_that_dies_at_any_step_publishes_once(graph, member, monkeypatc
     handled = member.seeds.drain()
     member.receive("seeds")
     assert handled + member.seeds.drain() == [1]
+
+
+@pytest.mark.parametrize("is_rotated", [False, True])
+@pytest.mark.parametrize("step", ["move_to", "append"])
+def test_receiver_that_is_killed_repeats_nothing_after_a_prune(graph, member, step, is_rotated):
+    def receive_until_killed():
+        setattr(Ledger if step == "move_to" else Appender, step, lambda *_: os._exit(9))
+        member.receive("seeds")
+
+    graph.seeds.publish(1)
+    graph.seeds.drop("rules", n=2)
+    graph.send("seeds")
+    assert join(fork(receive_until_killed)) == 9
+    assert sorted(member.seeds.drain()) == [1, 2]
+    with later(10):
+        list(prune(member.seeds.spool, 0))
+        if is_rotated:
+            member.seeds.spool.log.rename(f"{member.seeds.spool.log}.1")
+        assert member.receive("seeds") == Counts(skipped=2)
+    assert files(member.seeds) == {}
 
 
 def test_member_that_was_away_gets_what_it_missed_in_order(server, graph, member):

@@ -12,10 +12,10 @@ from qortex.interop.spool import with_suffix
 from qortex.interop.system import PRIVATE_FILE
 from qortex.relay.stream import Copy, Position
 
-# Commits are not synced. What a power cut takes back is received again and found in the spool.
 _SET_UP = """
 PRAGMA journal_mode = WAL;
-PRAGMA synchronous = NORMAL;
+PRAGMA synchronous = FULL;
+PRAGMA fullfsync = ON;
 CREATE TABLE IF NOT EXISTS held (id TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS foreign_files (
     digest TEXT, stem TEXT, PRIMARY KEY (digest, stem)
@@ -63,9 +63,7 @@ class Ledger:
 
     def hold(self, copies: Sequence[Copy]) -> None:
         with self.database:
-            self.database.executemany(
-                "INSERT OR IGNORE INTO held (id) VALUES (:id)", [{"id": copy.id} for copy in copies]
-            )
+            self._hold(copies)
 
     def is_foreign(self, copy: Copy) -> bool:
         """Whether a file of the spool came from another machine, perhaps under a shorter name."""
@@ -84,13 +82,19 @@ class Ledger:
         query = "SELECT sequence, message_id FROM positions WHERE server = :server"
         return Position(*self.database.execute(query, {"server": server}).fetchone() or ())
 
-    def move_to(self, server: str, position: Position) -> None:
+    def move_to(self, server: str, position: Position, received: Sequence[Copy]) -> None:
         with self.database:
+            self._hold(received)
             self.database.execute(
                 "REPLACE INTO positions (server, sequence, message_id) "
                 "VALUES (:server, :sequence, :message_id)",
                 {"server": server, **position._asdict()},
             )
+
+    def _hold(self, copies: Sequence[Copy]) -> None:
+        self.database.executemany(
+            "INSERT OR IGNORE INTO held (id) VALUES (:id)", [{"id": copy.id} for copy in copies]
+        )
 
 
 def _stem(name: str) -> str:

@@ -29,9 +29,9 @@ def receive(
                     "%s has dropped messages that this machine never received", server.address
                 )
             for copies, end in stream.read(position, wait=watch, stop=stop):
-                _take_in(spool, ledger, copies, counts)
+                received = _take_in(spool, ledger, copies, counts)
                 # Last, when the copies are durable. After a kill they come again.
-                ledger.move_to(server.label, end)
+                ledger.move_to(server.label, end, received)
 
     with spool_errors(f"receive into {spool.pending}"):
         folder = folder_of(spool)
@@ -45,22 +45,28 @@ def receive(
     return counts
 
 
-def _take_in(spool: Spool, ledger: Ledger, arrived: Sequence[Copy], counts: Counts) -> None:
-    judged = [_judge(spool, copy) for copy in arrived if not ledger.holds(copy)]
+def _take_in(spool: Spool, ledger: Ledger, arrived: Sequence[Copy], counts: Counts) -> list[Copy]:
+    """Publish or fail each copy that is new, and return the ones that were not failed."""
+    new = [_judge(spool, copy) for copy in arrived if not ledger.holds(copy)]
+    good = [copy for copy in new if not copy.fault]
+    was_cut_short = any(map(ledger.is_foreign, good))
     # First, so that a sender on this machine knows them as soon as they show.
-    ledger.mark_foreign(judged)
-    good = [copy for copy in judged if not copy.fault]
-    paths = publish_copies(spool, [(copy.name, copy.version, copy.raw, copy.data) for copy in good])
-    ledger.hold(good)
+    ledger.mark_foreign(new)
+    paths = publish_copies(
+        spool,
+        [(copy.name, copy.version, copy.raw, copy.described) for copy in good],
+        may_be_repeats=was_cut_short,
+    )
     counts.copied += len(paths) - paths.count(None)
-    counts.skipped += len(arrived) - len(judged) + paths.count(None)
-    for copy in judged:
-        if copy.fault is None:
+    counts.skipped += len(arrived) - len(new) + paths.count(None)
+    for copy in new:
+        if not copy.fault:
             continue
         if path := fail_copy(spool, copy.name, copy.version, copy.raw, copy.fault):
             counts.add_failure(path, copy.fault)
         else:
             counts.skipped += 1
+    return good
 
 
 def _judge(spool: Spool, copy: Copy) -> Copy:
@@ -71,9 +77,11 @@ def _judge(spool: Spool, copy: Copy) -> Copy:
         raw = copy.raw[:MAX_DOCUMENT_BYTES]
         return Copy(f"unnamed-{copy.id[:16]}.json", 1, raw, copy.fault or str(error))
     # One without a contract here stays in pending/, like any other, until a consumer has one.
-    if not copy.fault and (contract := spool.for_version(copy.version).contract_for(copy.name)):
+    spool = spool.for_version(copy.version)
+    if not copy.fault and (contract := spool.contract_for(copy.name)):
         try:
-            copy.data = parse_document(copy.raw, copy.name, contract).data
+            document = parse_document(copy.raw, copy.name, contract)
+            copy.described = spool.describe(copy.name, document.data)
         except InvalidDocument as error:
             copy.fault = str(error)
     return copy

@@ -36,8 +36,8 @@ class Copy:
         self.raw = raw
         self.fault = fault
         """What was wrong with the message that brought it, or with its content."""
-        self.data: dict[str, Any] | None = None
-        """The document, once it is known to be valid."""
+        self.described: dict[str, Any] | None = None
+        """What its event will say of the document, once that is known to be valid."""
 
     @cached_property
     def digest(self) -> str:

@@ -101,7 +101,7 @@ class Follower:
             # If the log was rotated since it was opened, it is among these under a new name.
             rotated = [
                 file
-                for file in opened(self._rotated())
+                for file in opened(rotated_files(self.log))
                 if not (live and os.path.sameopenfile(file.fileno(), live[0].fileno()))
             ]
             homes = [index for index, file in enumerate(rotated) if cursor.is_in(file)]
@@ -113,18 +113,19 @@ class Follower:
             yield from ((file, 0, True) for file in later)
         yield from ((file, 0, False) for file in live)
 
-    def _rotated(self) -> list[Path]:
-        """Earlier files, such as signal.jsonl.1 and signal-20260205.jsonl, oldest first."""
-        stem, extension = map(re.escape, (self.log.stem, self.log.suffix))
-        mark = "[._-]([0-9][0-9T_.-]*|old|bak)"
-        pattern = re.compile(f"{stem}(?:{extension}{mark}|{mark}{extension})")
-        found = []
-        for entry in list_folder(self.log.parent):
-            if (match := pattern.fullmatch(entry.name)) and entry.is_file():
-                number = match[match.lastindex or 0]
-                age = int(number) if number.isdigit() and len(number) < 6 else 0
-                found.append((entry.stat().st_mtime, -age, Path(entry)))
-        return [path for _, _, path in sorted(found)]
+
+def rotated_files(log: Path) -> list[Path]:
+    """A log's earlier files, such as signal.jsonl.1 and signal-20260205.jsonl, oldest first."""
+    stem, extension = map(re.escape, (log.stem, log.suffix))
+    mark = "[._-]([0-9][0-9T_.-]*|old|bak)"
+    pattern = re.compile(f"{stem}(?:{extension}{mark}|{mark}{extension})")
+    found = []
+    for entry in list_folder(log.parent):
+        if (match := pattern.fullmatch(entry.name)) and entry.is_file():
+            number = match[match.lastindex or 0]
+            age = int(number) if number.isdigit() and len(number) < 6 else 0
+            found.append((entry.stat().st_mtime, -age, Path(entry)))
+    return [path for _, _, path in sorted(found)]
 
 
 def follow_events(

@@ -6,15 +6,16 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from qortex.interop import limits
 from qortex.interop.errors import InvalidDocument, refusal
+from qortex.interop.log import Signal, rotated_files
 from qortex.interop.spool import names
 from qortex.interop.spool.claims import DEFAULT_LEASE, DEFAULT_SOURCE, Claim, claimed, finish
 from qortex.interop.spool.folders import VERSIONS, Draft, Spool, spool_errors
 from qortex.interop.spool.publishing import publish
-from qortex.interop.spool.recovery import settle
+from qortex.interop.spool.recovery import events_that_mention, settle
 from qortex.interop.system import (
     NotRegular,
     create_file,
@@ -32,17 +33,25 @@ class _Copy(NamedTuple):
     name: str
     version: int
     raw: bytes
-    data: dict[str, Any] | None = None
+    described: Signal | None = None
+
+    @property
+    def event_id(self) -> str:
+        """The same on every try, so that the log tells whether an earlier one got through."""
+        return names.short_hash(b"%d/%b/%b" % (self.version, os.fsencode(self.name), self.raw))
 
 
 def publish_copies(
     spool: Spool,
-    copies: Iterable[tuple[str, int, bytes] | tuple[str, int, bytes, dict[str, Any] | None]],
+    copies: Iterable[tuple[str, int, bytes] | tuple[str, int, bytes, Signal | None]],
+    *,
+    may_be_repeats: bool = False,
 ) -> list[Path | None]:
     """Publish each name, version and content as it is, without validating the content.
 
-    A fourth item is the valid document that the content holds, which saves parsing it again.
-    A copy that the spool holds already, in any folder, gives None. One whose name is taken by
+    A fourth item is what `Spool.describe` says of the content, which saves parsing it again.
+    A copy that the spool holds already, in any folder, gives None. With `may_be_repeats`, so does
+    one that has been pruned since, at the cost of reading the whole log. One whose name is taken by
     other content gets a suffix. If `check_copy` refuses any, none is published.
     """
     items = [_Copy(*copy) for copy in copies]
@@ -52,9 +61,12 @@ def publish_copies(
     with spool_errors(f"publish to {spool.pending}"):
         for version, run in groupby(items, key=lambda copy: copy.version):
             target, group = spool.for_version(version), list(run)
+            free = list(_free_names(target, group))
+            # After the folders, because an artifact is logged before it can be pruned.
+            logged = _logged(spool.log, group) if may_be_repeats else set()
             drafts = [
-                _draft(target, name, copy) if name else None
-                for name, copy in zip(_free_names(target, group), group, strict=True)
+                _draft(target, name, copy) if name and copy.event_id not in logged else None
+                for name, copy in zip(free, group, strict=True)
             ]
             published = iter(list(publish(spool, filter(None, drafts))))
             paths += [next(published) if draft else None for draft in drafts]
@@ -92,9 +104,15 @@ def check_copy(name: str, version: int, raw: bytes) -> None:
 
 
 def _draft(spool: Spool, name: str, copy: _Copy) -> Draft:
-    if copy.data is None:
-        return spool.make_draft(name, copy.raw, spool.describe_content(name, copy.raw))
-    return spool.make_draft(name, copy.raw, spool.describe(name, copy.data))
+    described = copy.described or spool.describe_content(name, copy.raw)
+    return spool.make_draft(name, copy.raw, described | {"id": copy.event_id})
+
+
+def _logged(log: Path, copies: Sequence[_Copy]) -> set[str]:
+    """The ids of the events that the copies have in the log, even if it has been rotated."""
+    ids = {copy.event_id for copy in copies}
+    files = [log, *rotated_files(log)]
+    return {str(event.get("id")) for file in files for event in events_that_mention(file, ids)}
 
 
 def _free_names(spool: Spool, copies: Sequence[_Copy]) -> Iterator[str | None]:
