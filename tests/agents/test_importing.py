@@ -126,6 +126,7 @@ def test_command_says_what_it_left_out():
         "AGENTS.md:1-2: left out: prose beside a list",
         "AGENTS.md:5: left out: a repeat of line 4",
         "add --prose to import the prose too",
+        "agents see the change after `qortex project buildlog --pending`",
     ]
 
 

@@ -223,3 +223,22 @@ def test_report_charts_the_weeks_and_names_the_best_and_the_suspects():
     assert [each["rule"] for each in report["best"]] == ["Helps"]
     assert [each["rule"] for each in report["suspects"]] == ["Harms"]
     assert "#####----- 50%" in command("buildlog", "report").stdout
+
+
+def test_session_can_be_given_its_rules():
+    publish(*(rule(f"Rule {n}", id=f"r{n}") for n in range(20)))
+    assert buildlog.start_session(k=1, rules=["r3", "unknown", "r7"]).selected_rules == ["r3", "r7"]
+
+
+def test_order_can_leave_this_machines_evidence_out():
+    publish(rule("First", id="a", confidence=0.9), rule("Second", id="b", confidence=0.8))
+    buildlog.log_mistake("bug", "It broke", corrected_by_rule="b")
+    assert served() == ["Second", "First"]
+    assert served(local_evidence=False) == ["First", "Second"]
+
+
+def test_path_in_a_nested_worktree_matches_as_in_its_own_checkout():
+    shop = repository("shop")
+    nested = worktree(shop, "shop/.claude/worktrees/x")
+    publish(rule("For the source") | {"paths": ["src/**"]})
+    assert served(paths=[str(nested / "src/a.py")], folder=shop) == ["For the source"]

@@ -41,9 +41,14 @@ class Arm(msgspec.Struct):
 
 
 def best_first(
-    db: sqlite3.Connection, rules: list[Candidate], error_class: str | None
+    db: sqlite3.Connection,
+    rules: list[Candidate],
+    error_class: str | None = None,
+    *,
+    local_evidence: bool = True,
 ) -> list[Arm]:
-    arms = _arms(db, rules, [each.confidence for each in rules], error_class)
+    totals = read_totals(db) if local_evidence else {}
+    arms = _arms(db, rules, [each.confidence for each in rules], totals, error_class)
     return sorted(arms, key=lambda arm: -arm.score)
 
 
@@ -51,7 +56,7 @@ def select(
     db: sqlite3.Connection, rules: list[Candidate], error_class: str, k: int, rng: Random
 ) -> list[Arm]:
     """The `k` rules with the highest draws, of which few are unreviewed if others are at hand."""
-    arms = _arms(db, rules, _starting_confidences(rules), error_class)
+    arms = _arms(db, rules, _starting_confidences(rules), read_totals(db), error_class)
     arms.sort(key=lambda arm: -rng.gauss(arm.score, _SPREAD * arm.deviation))
     unreviewed = [arm for arm in arms if arm.candidate.owner]
     allowed = max(math.ceil(k * _UNREVIEWED_SHARE), k - len(arms) + len(unreviewed))
@@ -78,10 +83,10 @@ def _arms(
     db: sqlite3.Connection,
     rules: list[Candidate],
     confidences: list[float],
+    totals: dict[str, Evidence],
     error_class: str | None,
 ) -> list[Arm]:
     """An error class starts from what all the others have learned, and adds its own evidence."""
-    totals = read_totals(db)
     evidence = [totals.get(each.id, NO_EVIDENCE) for each in rules]
     # A seed tells of the whole team's sessions, which include those here up to the last ingestion.
     evidence = [
@@ -94,7 +99,10 @@ def _arms(
     else:
         in_class = read_totals(db, error_class)
         own = [in_class.get(each.id, NO_EVIDENCE) for each in rules]
-        others = [combined(whole, part, -1) for whole, part in zip(evidence, own, strict=True)]
+        others = [
+            NO_EVIDENCE if whole == part else combined(whole, part, -1)
+            for whole, part in zip(evidence, own, strict=True)
+        ]
         estimates = estimate([score for score, _ in estimate(scores, others)], own)
     return [
         Arm(each, seen, *belief)

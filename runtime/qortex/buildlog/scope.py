@@ -10,7 +10,7 @@ import msgspec
 
 from qortex.buildlog.records import Candidate
 from qortex.buildlog.store import enter_project, logger, open_buildlog
-from qortex.ends import Project, argument, to_json, transaction
+from qortex.ends import Project, argument, find_project, to_json, transaction
 from qortex.interop.documents import suggest
 from qortex.interop.system import StrPath, printable
 
@@ -116,7 +116,10 @@ def _warn_of_unknown(what: str, names: list[str], known: set[str]) -> None:
 
 def _in_checkout(project: Project, path: str) -> str:
     whole = Path(os.path.realpath(path) if os.path.isabs(path) else project.root / path)
-    relative = os.path.relpath(whole, project.root)
+    # The file may be in another checkout of this project, such as a sub-agent's worktree.
+    holder = find_project(whole)
+    is_checkout = holder.id == project.id and os.path.exists(holder.root / ".git")
+    relative = os.path.relpath(whole, holder.root if is_checkout else project.root)
     return f"{relative}/" if whole.is_dir() else relative
 
 

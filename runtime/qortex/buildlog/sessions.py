@@ -44,6 +44,7 @@ def start_session(
     domains: Sequence[str] = (),
     personas: Sequence[str] = (),
     paths: Sequence[str] = (),
+    rules: Sequence[str] | None = None,
     notes: str | None = None,
     session: str | None = None,
     folder: StrPath | None = None,
@@ -52,7 +53,8 @@ def start_session(
     """Consume the pending seeds, and select `k` rules in scope for work of this error class.
 
     `session`, or else $QORTEX_SESSION, chooses the id. An open session with that id ends without
-    an outcome. Any other stays open.
+    an outcome. Any other stays open. With `rules`, nothing is drawn: the session has just the
+    rules in scope that have those ids.
     """
     error_class = argument(error_class or bandit.GENERAL, str, "error_class")
     if argument(k, int, "k") < 1:
@@ -64,8 +66,13 @@ def start_session(
         project = enter_project(db, folder)
         pick_up_seeds(db)
         with recording(db):
-            rules = rules_in_scope(db, project, asked, paths)
-            arms = bandit.select(db, rules, error_class, k, rng or Random())
+            in_scope = rules_in_scope(db, project, asked, paths)
+            if rules is None:
+                arms = bandit.select(db, in_scope, error_class, k, rng or Random())
+            else:
+                ids = set(argument(rules, list[str], "rules"))
+                named = [each for each in in_scope if each.id in ids]
+                arms = bandit.best_first(db, named, error_class)
             started = Session(
                 id=session_id,
                 key=key,

@@ -24,15 +24,20 @@ def buildlog_gauntlet_rules(
     domains: Sequence[str] = (),
     personas: Sequence[str] = (),
     paths: Sequence[str] = (),
+    local_evidence: bool = True,
     folder: StrPath | None = None,
 ) -> list[Skill]:
-    """Consume the pending seeds, then return the skills in the project's scope, best first."""
+    """Consume the pending seeds, then return the skills in the project's scope, best first.
+
+    Without `local_evidence`, only what the seeds say ranks them, as it would on any machine.
+    """
     asked = checked_scope(domains, personas if persona is None else [persona, *personas])
     with open_buildlog() as db:
         project = enter_project(db, folder)
         pick_up_seeds(db)
         with snapshot(db):
-            arms = bandit.best_first(db, rules_in_scope(db, project, asked, paths), None)
+            rules = rules_in_scope(db, project, asked, paths)
+            arms = bandit.best_first(db, rules, local_evidence=local_evidence)
             return [as_skill(db, arm) for arm in arms]
 
 

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import click
+import msgspec
 
 from qortex import graph
-from qortex.cli.agents import holds_instructions, read_and_describe
+from qortex.cli.agents import holds_instructions, left_out_of, read_files
 from qortex.cli.evidence import amount
 from qortex.cli.framework import Group, json_option
 from qortex.cli.output import count, counted, progress, say, say_json, say_table, warn
@@ -77,13 +78,13 @@ def import_(
         raise click.UsageError("--project is for instruction files; a YAML rule has `projects`")
     with progress("reading", len(others)) as advance:
         sets = [graph.read_rule_set(path, domain) for path in counted(others, advance)]
-    if instructions:
-        sets += read_and_describe(instructions, domain, projects, everywhere, prose)
+    found = read_files(instructions, domain, projects, everywhere, prose) if instructions else []
+    sets += [file.rule_set for file in found]
     imported = graph.import_rule_sets(sets, folders=filter(os.path.isdir, files), dry_run=dry_run)
     if not (sets or imported.retired):
         raise InteropError("found no instruction files, such as AGENTS.md; name each other file")
     if as_json:
-        say_json(imported)
+        say_json(msgspec.to_builtins(imported) | {"left_out": left_out_of(found)})
     else:
         _tell_of_import(imported, dry_run)
 
@@ -98,6 +99,8 @@ def _tell_of_import(imported: graph.Imported, dry_run: bool) -> None:
     where = printable(", ".join(imported.domains)) or "no domain"
     sums = ", ".join(f"{len(changed):,} {label}" for label, changed in changes.items())
     say(f"{count(imported.rules, 'rule')} in {where}; {sums}{' (dry run)' if dry_run else ''}")
+    if not dry_run and any(changes.values()):
+        warn(_NEXT_STEP)
 
 
 @rules.command("list", epilog="qortex rules list --domain error_handling")
