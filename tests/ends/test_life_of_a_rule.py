@@ -9,6 +9,7 @@ from tests.ends.support import (
     add,
     command,
     curated,
+    git,
     hand_over,
     learn,
     projected,
@@ -230,3 +231,41 @@ def test_stored_version_2_does_not_discard_later_projections():
     add(seed(rule("Projected")))
     hand_over()
     assert served() == ["Projected"]
+
+
+def test_projection_leaves_the_real_qortexs_other_domains_alone():
+    publish(
+        rule("Theirs", domain="caching"), persona="qortex", source="qortex", source_version="0.1.0"
+    )
+    assert served() == ["Theirs"]
+    add(curated("Ours"))
+    hand_over()
+    assert set(served()) == {"Theirs", "Ours"}
+
+
+@pytest.mark.parametrize("steps", [(0, 1), (1, 2), (0, 2)])
+def test_file_stays_the_same_file_when_its_folder_gains_git_or_an_origin(steps, home):
+    changes = [["--version"], ["init"], ["remote", "add", "origin", "https://example.org/rules"]]
+    for number, change in enumerate(changes[: steps[1] + 1]):
+        path = write("rules/team.json", curated(f"Indent with {number} spaces"))
+        git(path.parent, *change)
+        if number in steps:
+            graph.import_rules([path])
+            buildlog.buildlog_import_seed(path)
+    assert served() == projected() == [f"Indent with {steps[1]} spaces"]
+
+
+def test_file_stays_the_same_file_when_its_origin_is_renamed():
+    folder = repository("rules", "https://example.org/old")
+    add(curated("Stays", "Goes"), "rules/team.json")
+    git(folder, "remote", "set-url", "origin", "https://example.org/new")
+    add(curated("Stays"), "rules/team.json")
+    assert projected() == ["Stays"]
+
+
+def test_import_tells_of_a_rule_that_an_export_still_holds(home):
+    add(curated("Indent with 2 spaces"))
+    command("rules", "export", "--output", home / "shared.yaml")
+    command("rules", "import", home / "shared.yaml")
+    kept = add(curated("Indent with 4 spaces")).kept
+    assert [each.rule for each in kept] == ["Indent with 2 spaces"]

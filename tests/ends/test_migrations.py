@@ -11,16 +11,21 @@ from qortex import buildlog, graph
 from qortex.ends import id_from
 from tests.ends.support import (
     add,
+    command,
     curated,
+    emit,
     hand_over,
     learn,
+    manifest,
     projected,
     proposals,
     publish,
     repository,
     served,
+    worktree,
+    write,
 )
-from tests.support import Emissions, rule
+from tests.support import Emissions, rule, seed
 
 STORES = Path(__file__).with_name("stores")
 SHOP, BLOG = "0123456789ab", "ba9876543210"
@@ -34,6 +39,14 @@ def stores(home, monkeypatch):
         (home / folder).mkdir()
         shutil.copy(STORES / name, home / folder)
     monkeypatch.setenv("QORTEX_PROJECT", SHOP)
+
+
+def alter(store, *statements, **values):
+    """Change a store as 0.1.0 would have, before this release first opens it."""
+    [path] = Path.home().glob(f".*/interop-{store}.db")
+    with closing(sqlite3.connect(path)) as db, db:
+        for statement in statements:
+            db.execute(statement, values)
 
 
 def test_imported_rules_stay_active_with_their_unknown_fields():
@@ -90,15 +103,20 @@ def test_outbox_is_sent():
     assert "This manifest stayed in the outbox" in path.read_text()
 
 
-def test_old_project_id_is_taken_over_by_its_repository(home, monkeypatch):
+@pytest.mark.parametrize("used", ["shop", "worktree"])
+def test_old_project_id_is_taken_over_by_its_repository(used, home, monkeypatch):
     monkeypatch.delenv("QORTEX_PROJECT")
     shop = repository("shop", "https://example.org/shop")
+    worktree(shop, "worktree")
     # 0.1.0 hashed the checkout's path, which differs in every run.
-    with closing(sqlite3.connect(home / ".buildlog/interop-buildlog.db")) as db, db:
-        ids = {"old": SHOP, "new": id_from(shop)}
-        for table in ("sessions", "learnings"):
-            db.execute(f"UPDATE {table} SET project = :new WHERE project = :old", ids)
-        db.execute("UPDATE mistakes SET body = replace(body, :old, :new)", ids)
+    alter(
+        "buildlog",
+        "UPDATE sessions SET project = :new WHERE project = :old",
+        "UPDATE learnings SET project = :new WHERE project = :old",
+        "UPDATE mistakes SET body = replace(body, :old, :new)",
+        old=SHOP,
+        new=id_from(home / used),
+    )
     assert "Cap redeliveries" in served(folder=shop)
     clone = repository("clone", "https://example.org/shop")
     assert buildlog.end_session("accepted", folder=clone).error_class == "left_open"
@@ -112,6 +130,57 @@ def test_first_import_adopts_a_files_rules_and_the_next_retires_them():
     graph.reject_rules([proposals()["Cap redeliveries"]])
     hand_over()
     assert served() == projected() == ["Indent with 4 spaces"]
+
+
+def test_first_import_of_an_edited_file_names_the_rules_that_it_cannot_place():
+    path = write("style.json", curated("Indent with 4 spaces", persona="style"))
+    assert "Indent with 2 spaces" in command("rules", "import", path).stderr
+
+
+def test_first_import_seed_of_an_edited_file_retires_its_old_rules():
+    alter("buildlog", "UPDATE rules SET persona = 'style', body = json_remove(body, '$.context')")
+    buildlog.buildlog_import_seed(write("s.json", curated("Indent with 4 spaces", persona="style")))
+    assert [text for text in served() if "Indent" in text] == ["Indent with 4 spaces"]
+
+
+def test_projection_retires_what_0_1_0_left_under_another_persona():
+    graph.remove_rules(["rule:ack"])
+    hand_over(persona="renamed")
+    assert set(served()) == CURATED - {"Acknowledge last"} | {"Cap redeliveries"}
+
+
+def test_filler_context_is_dropped():
+    filled = rule("Curated") | {"context": "Work that touches io"}
+    publish(filled, source="qortex", source_version="0.1.0")
+    assert {skill.context for skill in buildlog.buildlog_gauntlet_rules()} == {""}
+
+
+def lesson_from(project, text, id):
+    emission = seed(rule(text, id=id, domain="experiential"), source="buildlog")
+    emit(emission | {"persona": f"buildlog_{project}"}, "learned_rules")
+
+
+def test_lesson_that_was_removed_in_0_1_0_is_rejected(monkeypatch):
+    monkeypatch.setenv("QORTEX_PROJECT", BLOG)
+    alter("graph", "DELETE FROM rules WHERE body LIKE '%Escape the title%'")
+    [lesson] = buildlog.buildlog_gauntlet_rules(f"buildlog_{BLOG}")
+    lesson_from(BLOG, lesson.rule, lesson.id)
+    hand_over()
+    assert set(served()) == CURATED
+    assert lesson.rule not in proposals()
+
+
+def test_emission_that_is_read_again_gives_its_project_and_counts_once():
+    lesson_from(BLOG, "Escape the title", proposals()["Escape the title"])
+    graph.ingest_emissions()
+    [found] = [each for each in graph.review_rules() if each.rule.rule == "Escape the title"]
+    assert (found.count, found.projects) == (1, [BLOG])
+
+
+def test_rule_that_passed_for_imported_becomes_a_proposal_when_its_emission_is_read():
+    emit(manifest(rules=[rule("Acknowledge last", id="rule:ack", domain="messaging")]))
+    assert "Acknowledge last" in proposals()
+    assert "Acknowledge last" not in projected()
 
 
 def test_erasing_reaches_what_0_1_0_stored(home):

@@ -9,6 +9,8 @@ import msgspec
 from qortex.buildlog.bandit import REWARDS, weigh_mistake, weigh_outcome
 from qortex.buildlog.mappers import Mistake
 from qortex.buildlog.records import (
+    CARRIED,
+    FIRST_GRAPH,
     SESSION_SECONDS,
     Holding,
     Session,
@@ -20,16 +22,16 @@ from qortex.buildlog.records import (
     put_session,
     was_never_reviewed,
 )
-from qortex.contracts import Rule
 from qortex.ends import (
     EVIDENCE_TABLES,
     IDENTITY_TABLE,
     Migration,
     WholeRule,
     fingerprint,
+    has_filler,
     run_script,
     to_json,
-    upgraded_body,
+    upgraded_rule,
 )
 
 _FIRST_TABLES = """
@@ -125,13 +127,13 @@ def _add_scopes(db: sqlite3.Connection) -> None:
 def _carry_rules(db: sqlite3.Connection) -> None:
     seeds = db.execute("SELECT persona, domain, version, made FROM seeds").fetchall()
     for persona, domain, version, made in seeds:
-        Holding(persona=persona, domains=[domain], graph="", version=version, made=made).save(db)
+        Holding(persona=persona, domains=[domain], graph=None, version=version, made=made).save(db)
     rows = db.execute("SELECT persona, body FROM old_rules ORDER BY rowid").fetchall()
-    for persona, stored in rows:
-        body = upgraded_body(stored)
-        rule = msgspec.json.decode(body, type=Rule, strict=False)
-        if not was_never_reviewed(rule):
-            put_rules(db, Shelf(persona, graph=""), [WholeRule(rule, body)])
+    projected = {persona for persona, body in rows if has_filler(body)}
+    for persona, body in rows:
+        whole, graph = upgraded_rule(body), FIRST_GRAPH if persona in projected else CARRIED
+        if not was_never_reviewed(whole.rule):
+            put_rules(db, Shelf(persona, graph=graph), [whole])
 
 
 def _carry_lessons(db: sqlite3.Connection) -> None:

@@ -12,6 +12,9 @@ from qortex.ends import EXPERIENCE, LESSON_PREFIX, WholeRule, fingerprint, sound
 
 SOURCE = "buildlog"
 SESSION_SECONDS = 24 * 3600
+# Release 0.1.0 named no graph. These stand in, for the rules that its graph is known to have
+# projected, and for all others that it stored.
+FIRST_GRAPH, CARRIED = "0.1.0", ""
 
 
 class Skill(msgspec.Struct):
@@ -74,7 +77,7 @@ class Session(msgspec.Struct, kw_only=True):
 class Shelf(msgspec.Struct, frozen=True):
     """Where stored rules came from. Those with an `owner` are unreviewed, and serve only there.
 
-    `graph` is None for a producer that names no graph, and empty for one that 0.1.0 stood for.
+    `graph` is None for a producer that names no graph.
     """
 
     persona: str
@@ -104,7 +107,8 @@ class Holding(msgspec.Struct, kw_only=True):
         if is_own and domain in self.domains:
             return True
         is_covered = bool(self.graph) and self.covered_domain in (None, domain)
-        return is_covered and (shelf.graph == self.graph or (is_own and shelf.graph == ""))
+        is_same_graph = shelf.graph in (self.graph, FIRST_GRAPH)
+        return is_covered and (is_same_graph or (is_own and shelf.graph == CARRIED))
 
     def outdates(self, other: "Holding") -> bool:
         # Versions count one producer's revisions. A graph's projections are told apart by time.
@@ -124,7 +128,7 @@ class Holding(msgspec.Struct, kw_only=True):
 
 
 def was_never_reviewed(rule: Rule) -> bool:
-    """For a rule that 0.1.0 projected: whether it came in an emission, and so is now a proposal."""
+    """Whether a rule came in an emission, which a graph without a review passes on as it is."""
     origin = rule.provenance
     is_from_an_edge = (
         origin.id.startswith("derived:") and origin.template_id == origin.relation_type

@@ -3,12 +3,20 @@
 import os
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 
 import msgspec
 
-from qortex.buildlog.records import SOURCE, Holding, Shelf, put_rules, was_never_reviewed
+from qortex.buildlog.records import (
+    CARRIED,
+    FIRST_GRAPH,
+    SOURCE,
+    Holding,
+    Shelf,
+    put_rules,
+    was_never_reviewed,
+)
 from qortex.buildlog.store import enter_project, logger, open_buildlog
 from qortex.contracts import RuleFile, Seed
 from qortex.ends import (
@@ -16,15 +24,19 @@ from qortex.ends import (
     WholeRule,
     complete_rules,
     fingerprint,
+    has_filler,
     load_rules,
     receive,
     rules_in,
-    source_name,
+    source_names,
     transaction,
+    upgraded_rule,
 )
 from qortex.interop import ConfigError, Document, Outcome, SeedSpool
 from qortex.interop.spool import time_in_name
 from qortex.interop.system import StrPath, printable
+
+_IN_GROUP = "(source, persona, domain) = ('', :persona, :domain) AND graph IS :graph"
 
 
 class SeedImport(msgspec.Struct):
@@ -59,9 +71,8 @@ def buildlog_import_seed(
         with transaction(db):
             if approved and isinstance(typed, Seed) and _is_projection(read.name, typed):
                 return _store_projection(db, read, typed)
-            name = source_name(source)
-            shelf = Shelf(typed.persona, f"{owner}/{name}" if owner else name, owner=owner)
-            return _store_file(db, read, shelf)
+            names = [f"{owner}/{name}" if owner else name for name in source_names(source)]
+            return _store_file(db, read, Shelf(typed.persona, names[0], owner=owner), names)
 
 
 def buildlog_ingest_seeds(*, on_outcome: Callable[[Outcome], object] | None = None) -> SeedIntake:
@@ -73,10 +84,11 @@ def buildlog_ingest_seeds(*, on_outcome: Callable[[Outcome], object] | None = No
 def forget_rules(name: str) -> int:
     """Drop the stored rules of a persona, or of a file that was imported, and count them."""
     with open_buildlog() as db, transaction(db):
-        dropped = db.execute(
+        files = source_names(os.path.expanduser(name))
+        dropped = db.executemany(
             """DELETE FROM rules
             WHERE persona = :name OR source = :file OR source = owner || '/' || :file""",
-            {"name": printable(name), "file": source_name(os.path.expanduser(name))},
+            ({"name": printable(name), "file": file} for file in files),
         ).rowcount
         if not dropped:
             personas = db.execute("SELECT DISTINCT persona FROM rules ORDER BY persona")
@@ -131,26 +143,40 @@ def _rules_of(read: Document[Seed | RuleFile]) -> list[WholeRule]:
     return complete_rules(rules, read.document.persona, data)
 
 
+def _drop(db: sqlite3.Connection, condition: str, values: Mapping[str, object]) -> set[str]:
+    """Delete rules, and give their ids."""
+    ids = {each for (each,) in db.execute(f"SELECT id FROM rules WHERE {condition}", values)}
+    db.execute(f"DELETE FROM rules WHERE {condition}", values)
+    return ids
+
+
 def _store_file(
-    db: sqlite3.Connection, read: Document[Seed | RuleFile], shelf: Shelf
+    db: sqlite3.Connection, read: Document[Seed | RuleFile], shelf: Shelf, names: list[str]
 ) -> SeedImport:
-    rules, row = _rules_of(read), msgspec.structs.asdict(shelf)
-    before = {each for (each,) in db.execute("SELECT id FROM rules WHERE source = :source", row)}
-    db.execute("DELETE FROM rules WHERE source = :source", row)
-    for whole in () if shelf.owner else rules:
-        # Another wording of this very rule goes, and so does the copy that 0.1.0 kept of it.
-        origin = whole.rule.provenance
-        db.execute(
-            """DELETE FROM rules WHERE (persona, domain, id) = (:persona, :domain, :id)
-            AND owner IS NULL AND (fingerprint != :fingerprint OR graph = '')""",
-            row
-            | {
-                "domain": origin.domain,
-                "id": origin.id,
-                "fingerprint": fingerprint(whole.rule.rule),
-            },
-        )
-    retired = len(before - {whole.rule.provenance.id for whole in rules})
+    """`names` are all that the file has been known by."""
+    rules, dropped = _rules_of(read), set()
+    for name in names:
+        dropped |= _drop(db, "source = :name", {"name": name})
+    approved = [] if shelf.owner else [whole.rule for whole in rules]
+    # 0.1.0 kept one file for each persona and domain, and did not note its name.
+    for domain in {rule.provenance.domain for rule in approved}:
+        group = {"persona": shelf.persona, "domain": domain, "graph": CARRIED}
+        dropped |= _drop(db, _IN_GROUP, group)
+    # Another wording of this very rule goes too.
+    db.executemany(
+        """DELETE FROM rules WHERE (persona, domain, id) = (:persona, :domain, :id)
+        AND owner IS NULL AND fingerprint != :fingerprint""",
+        (
+            {
+                "persona": shelf.persona,
+                "domain": rule.provenance.domain,
+                "id": rule.provenance.id,
+                "fingerprint": fingerprint(rule.rule),
+            }
+            for rule in approved
+        ),
+    )
+    retired = len(dropped - {whole.rule.provenance.id for whole in rules})
     return SeedImport(read.name, shelf.persona, put_rules(db, shelf, rules), [], retired)
 
 
@@ -159,6 +185,12 @@ def _store_projection(
 ) -> SeedImport:
     rules = _rules_of(read)
     holding = _holding(read.name, seed, sorted({each.rule.provenance.domain for each in rules}))
+    shelf = Shelf(seed.persona, graph=holding.graph)
+    # Both release 0.1.0 and the real qortex sign their seeds so, and neither has a review.
+    if (seed.metadata.source, seed.metadata.source_version) == ("qortex", "0.1.0"):
+        if any(has_filler(each.body) for each in rules):
+            shelf = Shelf(seed.persona, graph=FIRST_GRAPH)
+        rules = [upgraded_rule(each.body) for each in rules if not was_never_reviewed(each.rule)]
     stored = db.execute("SELECT body FROM holdings").fetchall()
     holdings = [msgspec.json.decode(body, type=Holding) for (body,) in stored]
     newer = [each for each in holdings if each.outdates(holding)]
@@ -173,15 +205,9 @@ def _store_projection(
     for group in groups.fetchall():
         place = Shelf(group["persona"], graph=group["graph"]), group["domain"]
         if holding.replaces(*place) and is_newest(*place):
-            rows = """rules WHERE (source, persona, domain) = ('', :persona, :domain)
-                AND graph IS :graph"""
-            dropped |= {each for (each,) in db.execute(f"SELECT id FROM {rows}", dict(group))}
-            db.execute(f"DELETE FROM {rows}", dict(group))
-    shelf = Shelf(seed.persona, graph=holding.graph)
+            dropped |= _drop(db, _IN_GROUP, dict(group))
     superseded = [domain for domain in holding.domains if not is_newest(shelf, domain)]
     rules = [each for each in rules if each.rule.provenance.domain not in superseded]
-    if holding.graph == "":
-        rules = [each for each in rules if not was_never_reviewed(each.rule)]
     if seed.metadata.covers:
         db.executemany(
             "INSERT OR IGNORE INTO withdrawn (fingerprint) VALUES (:fingerprint)",
@@ -193,8 +219,7 @@ def _store_projection(
 
 def _holding(name: str, seed: Seed, domains: list[str]) -> Holding:
     facts = seed.metadata
-    is_from_first_release = (facts.source, facts.source_version) == ("qortex", "0.1.0")
-    graph, covered = ("" if is_from_first_release else None), None
+    graph = covered = None
     if facts.covers:
         graph = facts.covers.graph
         covered = None if facts.covers.domain is msgspec.UNSET else facts.covers.domain

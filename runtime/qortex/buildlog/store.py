@@ -1,13 +1,12 @@
 """Opens this end's store, and finds the project that a call is about."""
 
 import logging
-import os
 import sqlite3
 from contextlib import AbstractContextManager
 
 from qortex.buildlog.migrations import MIGRATIONS
 from qortex.buildlog.records import Shelf
-from qortex.ends import PROJECT_VARIABLE, Project, find_project, id_from, open_store, transaction
+from qortex.ends import Project, find_project, former_ids, open_store, transaction
 from qortex.interop import expand
 from qortex.interop.system import StrPath
 
@@ -21,19 +20,15 @@ def open_buildlog() -> AbstractContextManager[sqlite3.Connection]:
 
 
 def enter_project(db: sqlite3.Connection, folder: StrPath | None) -> Project:
-    """The project of `folder`, which takes over what is stored under this checkout's former id.
-
-    That id is the hash of its path: from 0.1.0, or from before the repository had an origin.
-    """
+    """The project of `folder`, which takes over what is stored under any of its former ids."""
     project = find_project(folder)
-    former = project.id if os.environ.get(PROJECT_VARIABLE) else id_from(project.root)
-    ids = {"id": project.id, "former": former}
-    query = "SELECT id FROM projects WHERE id IN (:id, :former)"
-    if {each for (each,) in db.execute(query, ids)} != {project.id}:
+    known = {each for (each,) in db.execute("SELECT id FROM projects")}
+    formers = former_ids(project) & known
+    if formers or project.id not in known:
         with transaction(db):
-            if former != project.id:
-                _take_over(db, ids)
-            db.execute("INSERT OR IGNORE INTO projects (id) VALUES (:id)", ids)
+            for former in sorted(formers):
+                _take_over(db, {"id": project.id, "former": former})
+            db.execute("INSERT OR IGNORE INTO projects (id) VALUES (:id)", {"id": project.id})
     return project
 
 

@@ -99,6 +99,10 @@ def _tell_of_import(imported: graph.Imported, dry_run: bool) -> None:
     where = printable(", ".join(imported.domains)) or "no domain"
     sums = ", ".join(f"{len(changed):,} {label}" for label, changed in changes.items())
     say(f"{count(imported.rules, 'rule')} in {where}; {sums}{' (dry run)' if dry_run else ''}")
+    for rule in imported.kept:
+        warn(f"still active: {printable(rule.provenance.id)}  {_first_line(rule)}")
+    if imported.kept:
+        warn("these came from another file, or from 0.1.0; `qortex rules remove ID` retires one")
     if not dry_run and any(changes.values()):
         warn(_NEXT_STEP)
 

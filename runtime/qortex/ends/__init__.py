@@ -32,15 +32,23 @@ from qortex.ends.evidence import (
     verdict,
 )
 from qortex.ends.identity import EXPERIENCE, LESSON_PREFIX, digest, fingerprint, plain_wording
-from qortex.ends.projects import PROJECT_VARIABLE, Project, find_project, id_from, source_name
+from qortex.ends.projects import (
+    PROJECT_VARIABLE,
+    Project,
+    find_project,
+    former_ids,
+    id_from,
+    source_names,
+)
 from qortex.ends.receiving import receive, subscriber_name
 from qortex.ends.rule_files import (
     DEFAULT_CATEGORY,
     WholeRule,
     complete_rules,
+    has_filler,
     load_rules,
     rules_in,
-    upgraded_body,
+    upgraded_rule,
 )
 
 __all__ = [
@@ -69,6 +77,8 @@ __all__ = [
     "find_project",
     "fingerprint",
     "first_score",
+    "former_ids",
+    "has_filler",
     "id_from",
     "larger",
     "load_rules",
@@ -83,13 +93,13 @@ __all__ = [
     "showings",
     "snapshot",
     "sound",
-    "source_name",
+    "source_names",
     "store_id",
     "strata",
     "subscriber_name",
     "success_rate",
     "to_json",
     "transaction",
-    "upgraded_body",
+    "upgraded_rule",
     "verdict",
 ]

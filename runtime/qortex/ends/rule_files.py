@@ -75,15 +75,22 @@ def complete_rules(
     return list(completed.values())
 
 
-def upgraded_body(body: str) -> str:
-    """A rule that 0.1.0 stored, without the values that later contracts give another meaning."""
+def has_filler(body: str) -> bool:
+    """Whether a rule has the context that 0.1.0 made up when it projected one that had none."""
+    return str(msgspec.json.decode(body).get("context")).startswith("Work that touches ")
+
+
+def upgraded_rule(body: str) -> WholeRule:
+    """A rule from 0.1.0, without filler or values that later contracts give another meaning."""
     rule = msgspec.json.decode(body)
+    if has_filler(body):
+        del rule["context"]
     for scope in rule.keys() & {"paths", "projects"}:
         given = rule[scope] if isinstance(rule[scope], list) else [rule[scope]]
         rule[scope] = [each for each in given if each and isinstance(each, str)]
     if "evidence" in rule["provenance"]:
         rule["provenance"]["x_evidence"] = rule["provenance"].pop("evidence")
-    return to_json(rule)
+    return WholeRule(msgspec.convert(rule, Rule, strict=False), to_json(rule))
 
 
 def _as_rule(given: Rule | CuratedRule | ManifestRule, domain: str, confidence: float) -> Rule:

@@ -15,7 +15,7 @@ from qortex.ends import (
     fingerprint,
     load_rules,
     rules_in,
-    source_name,
+    source_names,
     transaction,
 )
 from qortex.graph.citations import pass_on_aliases
@@ -41,7 +41,11 @@ class RuleSet(msgspec.Struct):
 
 
 class Imported(msgspec.Struct):
-    """`rules` counts all that the files hold, and `changed` those that were added or updated."""
+    """`rules` counts all that the files hold, and `changed` those that were added or updated.
+
+    `kept` are active although these files lack them. Either another file holds them too, or they
+    are from 0.1.0, which did not note a rule's file.
+    """
 
     rules: int
     changed: int
@@ -49,6 +53,7 @@ class Imported(msgspec.Struct):
     added: list[Rule] = []
     updated: list[Rule] = []
     retired: list[Rule] = []
+    kept: list[Rule] = []
 
 
 def read_rule_set(path: StrPath, domain: str | None = None) -> RuleSet:
@@ -72,15 +77,19 @@ def import_rule_sets(
 
     A file that was imported from one of `folders`, and has since been deleted, holds no rules.
     """
-    paths, files = {}, {}
+    paths, files, names = {}, {}, set()
     for each in sets:
-        name = source_name(each.path)
+        name, *formers = source_names(each.path)
+        names |= {name, *formers}
         paths[name] = each.path.absolute()
         files[name] = complete_rules(each.rules, each.domain, each.data)
     new = {_place(whole.rule): whole for rules in files.values() for whole in rules}
     with open_graph(create=not dry_run) as db, transaction(db, commit=not dry_run):
-        gone = {*_deleted_sources(db, folders), *_moved_sources(db, new)}
-        released = _release(db, {*files, *gone}) | _carried_over(db, new)
+        unheld = _unheld(db, new)
+        gone = {*_deleted_sources(db, folders), *_moved_sources(db, new, {*paths.values()})}
+        released = _release(db, names | gone)
+        is_first = not released
+        released |= _same_texts(unheld, new)
         before = {place: body for place in {*new, *released} if (body := _stored(db, place))}
         for name, rules in files.items():
             db.execute(
@@ -92,7 +101,10 @@ def import_rule_sets(
         retired = [decode_rule(before[at]) for at in sorted(released) if not _is_held(db, at)]
         for rule in retired:
             delete_rule(db, *_place(rule))
-        return _account(db, new, before, retired)
+        result = _account(db, new, before, retired)
+        lacking = (released | (unheld.keys() if is_first else set())) - new.keys()
+        result.kept = [decode_rule(body) for at in sorted(lacking) if (body := _stored(db, at))]
+        return result
 
 
 def _account(
@@ -137,31 +149,40 @@ def _release(db: sqlite3.Connection, sources: set[str]) -> set[Place]:
 
 def _deleted_sources(db: sqlite3.Connection, folders: Iterable[StrPath]) -> Iterable[str]:
     for folder in folders:
-        name = source_name(folder)
+        name = source_names(folder)[0]
         start = name.removesuffix(".") if name.endswith(":.") else f"{name}/"
         for (source,) in db.execute("SELECT name FROM sources"):
             if source.startswith(start) and not Path(folder, source.removeprefix(start)).exists():
                 yield source
 
 
-def _moved_sources(db: sqlite3.Connection, new: dict[Place, WholeRule]) -> Iterable[str]:
-    """The files that no longer exist, and most of whose rules are now in these files."""
+def _moved_sources(
+    db: sqlite3.Connection, new: dict[Place, WholeRule], paths: set[Path]
+) -> Iterable[str]:
+    """The files that were renamed, or whose origin was, going by where most of their rules are."""
     for source, path in db.execute("SELECT name, path FROM sources"):
-        if not os.path.exists(path):
+        if not os.path.exists(path) or Path(os.fsdecode(path)) in paths:
             query = "SELECT domain, id FROM holders WHERE source = :source"
             held = [tuple(row) in new for row in db.execute(query, {"source": source})]
             if 2 * sum(held) >= len(held):
                 yield source
 
 
-def _carried_over(db: sqlite3.Connection, new: dict[Place, WholeRule]) -> set[Place]:
-    """The rules from 0.1.0, which no file holds yet, that have the text of one of these."""
-    unheld = db.execute(
+def _unheld(db: sqlite3.Connection, new: dict[Place, WholeRule]) -> dict[Place, str]:
+    """The fingerprints of the rules from 0.1.0 that are in these domains, and in no file yet."""
+    domains = {domain for domain, _ in new}
+    rows = db.execute(
         """SELECT domain, id, fingerprint FROM rules WHERE NOT EXISTS (
             SELECT 1 FROM holders WHERE (holders.domain, holders.id) = (rules.domain, rules.id))"""
-    ).fetchall()
+    )
+    return {(domain, rule_id): mark for domain, rule_id, mark in rows if domain in domains}
+
+
+def _same_texts(unheld: dict[Place, str], new: dict[Place, WholeRule]) -> set[Place]:
+    if not unheld:
+        return set()
     texts = {(domain, fingerprint(whole.rule.rule)) for (domain, _), whole in new.items()}
-    return {(domain, rule_id) for domain, rule_id, mark in unheld if (domain, mark) in texts}
+    return {place for place, mark in unheld.items() if (place[0], mark) in texts}
 
 
 def _stored(db: sqlite3.Connection, place: Place) -> str | None:

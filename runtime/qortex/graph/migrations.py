@@ -4,7 +4,7 @@ import sqlite3
 
 import msgspec
 
-from qortex.contracts import Concept, Edge, Rule
+from qortex.contracts import Concept, Edge
 from qortex.ends import (
     EVIDENCE_TABLES,
     EXPERIENCE,
@@ -13,7 +13,7 @@ from qortex.ends import (
     Migration,
     WholeRule,
     run_script,
-    upgraded_body,
+    upgraded_rule,
 )
 from qortex.graph.citations import add_aliases, ids_for, node_of, weigh_edge
 from qortex.graph.writing import propose, propose_edge, put_rule, record
@@ -48,7 +48,7 @@ _FIRST_TABLES = """
 
 # `rules` holds the active rules, and `holders` the files (or the review) that keep each there.
 # `proposals` has one row for each text that came in an emission, whatever became of it. Texts
-# that were approved as one rule share its id.
+# that were approved as one rule share its id. `removed` has the ids that a person removed in 0.1.0.
 _REVIEW_TABLES = """
     ALTER TABLE rules RENAME TO old_rules;
     ALTER TABLE edges RENAME TO old_edges;
@@ -77,8 +77,11 @@ _REVIEW_TABLES = """
     );
     CREATE INDEX proposals_with_id ON proposals (id);
     CREATE TABLE sightings (
-        fingerprint TEXT, project TEXT, times INTEGER NOT NULL, PRIMARY KEY (fingerprint, project)
+        fingerprint TEXT, project TEXT, times INTEGER NOT NULL, carried INTEGER NOT NULL DEFAULT 0,
+        PRIMARY KEY (fingerprint, project)
     ) WITHOUT ROWID;
+    CREATE TABLE removed (id TEXT PRIMARY KEY) WITHOUT ROWID;
+    INSERT INTO removed (id) SELECT id FROM rule_hashes EXCEPT SELECT id FROM old_rules;
     CREATE TABLE aliases (name TEXT, id TEXT, PRIMARY KEY (name, id)) WITHOUT ROWID;
     CREATE INDEX aliases_of_rule ON aliases (id);
     CREATE TABLE history (id TEXT NOT NULL, body TEXT NOT NULL);
@@ -88,9 +91,8 @@ _REVIEW_TABLES = """
 
 def _add_review(db: sqlite3.Connection) -> None:
     run_script(db, f"{_REVIEW_TABLES};{EVIDENCE_TABLES};{IDENTITY_TABLE}")
-    for (stored,) in db.execute("SELECT body FROM old_rules ORDER BY rowid").fetchall():
-        body = upgraded_body(stored)
-        _sort_rule(db, WholeRule(msgspec.json.decode(body, type=Rule, strict=False), body))
+    for (body,) in db.execute("SELECT body FROM old_rules ORDER BY rowid").fetchall():
+        _sort_rule(db, upgraded_rule(body))
     for rule_id, hashed in db.execute("SELECT id, hash FROM rule_hashes").fetchall():
         for owner in ids_for(db, rule_id) or [rule_id]:
             add_aliases(db, owner, [f"#{hashed}"])
@@ -98,9 +100,13 @@ def _add_review(db: sqlite3.Connection) -> None:
         edge = msgspec.json.decode(body, type=Edge, strict=False)
         weigh_edge(db, edge, _concept(db, node_of(edge)))
         propose_edge(db, edge, domain, "")
+    # The emissions that the spool still keeps are read again, for what 0.1.0 did not note: where
+    # and how often each text was learned, and the words of the removed ones.
     run_script(
         db,
-        "DROP TABLE old_rules; DROP TABLE old_edges; DROP TABLE rule_hashes; DROP TABLE files_read",
+        """DELETE FROM emissions; UPDATE sightings SET carried = times, times = 0;
+        DROP TABLE old_rules; DROP TABLE old_edges; DROP TABLE rule_hashes;
+        DROP TABLE files_read""",
     )
 
 

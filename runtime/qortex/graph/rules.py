@@ -97,15 +97,15 @@ def as_record(ranked: Ranked, state: State = "active") -> RuleRecord:
 def with_sightings(db: sqlite3.Connection, records: list[RuleRecord]) -> list[RuleRecord]:
     """Fill in how, how often and where each of these rules was learned."""
     by_id = {record.rule.provenance.id: record for record in records}
+    # What was carried over from 0.1.0 may have been read again since, so the two are not added.
     rows = db.execute(
-        """SELECT id, kind, project, times FROM proposals JOIN sightings USING (fingerprint)
-        ORDER BY project"""
+        """SELECT id, min(kind), max(sum(times), sum(carried)), json_group_array(DISTINCT project)
+        FROM proposals JOIN sightings USING (fingerprint) GROUP BY id"""
     )
-    for rule_id, kind, project, times in rows:
+    for rule_id, kind, times, projects in rows:
         if record := by_id.get(rule_id):
-            record.kind, record.count = kind, record.count + times
-            if project and project not in record.projects:
-                record.projects.append(project)
+            record.kind, record.count = kind, times
+            record.projects = sorted(filter(None, msgspec.json.decode(projects)))
     return records
 
 

@@ -114,7 +114,21 @@ def propose(
     if not known:
         db.execute("INSERT OR IGNORE INTO domains (name) VALUES (:domain)", row)
         record(db, rule_id, "proposed", source=project)
+        _correct_first_release(db, rule, rule_id)
     return not known
+
+
+def _correct_first_release(db: sqlite3.Connection, rule: Rule, proposal_id: str) -> None:
+    """A new proposal may show that a rule which 0.1.0 kept, or removed, came in an emission."""
+    row = {"given": rule.provenance.id, "fingerprint": fingerprint(rule.rule), "id": proposal_id}
+    db.execute(
+        """DELETE FROM rules WHERE id = :given AND fingerprint = :fingerprint
+        AND NOT EXISTS (SELECT 1 FROM holders WHERE (domain, id) = (rules.domain, rules.id))""",
+        row,
+    )
+    if db.execute("SELECT 1 FROM removed WHERE id = :given", row).fetchone():
+        db.execute("UPDATE proposals SET state = 'rejected' WHERE id = :id", row)
+        record(db, proposal_id, "rejected")
 
 
 def propose_edge(db: sqlite3.Connection, edge: Edge, domain: str, project: str) -> bool:
