@@ -58,6 +58,11 @@ def test_text_reaches_the_agent_as_typed():
     assert {text: skill.category for text, skill in served().items()} == {text: "Checks"}
 
 
+def test_repository_may_have_more_rules_than_the_real_buildlog_takes():
+    command("rules", "import", write("AGENTS.md", "".join(f"- Rule {n}\n" for n in range(600))))
+    assert len(served()) == 600
+
+
 def test_rules_stay_in_the_repository_of_the_file(blog):
     command("rules", "import", write(blog / "AGENTS.md", "- Blog only"))
     assert (set(served(blog)), set(served())) == ({"Blog only"}, set())
@@ -127,6 +132,13 @@ def test_command_says_what_it_left_out():
         "AGENTS.md:5: left out: a repeat of line 4",
         "add --prose to import the prose too",
         "agents see the change after `qortex project buildlog --pending`",
+    ]
+
+
+def test_json_says_what_was_left_out():
+    result = command("rules", "import", write("AGENTS.md", "About\nus.\n\n- A\n"), "--json")
+    assert json.loads(result.stdout)["left_out"] == [
+        {"path": "AGENTS.md", "line": 1, "last_line": 2, "reason": "prose beside a list"}
     ]
 
 

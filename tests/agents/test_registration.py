@@ -9,7 +9,6 @@ from unittest.mock import ANY
 
 import pytest
 
-from qortex.ends import find_project
 from tests.agents.support import connected, store, write
 from tests.ends.support import command
 
@@ -34,8 +33,8 @@ def test_entry_starts_a_server_for_the_project_without_our_environment(shop, hom
     entry = servers("cursor")["qortex"]
     arguments = [each.replace("${workspaceFolder}", str(shop)) for each in entry["args"]]
     with connected(home, [entry["command"], *arguments]) as agent:
-        report = agent("status")["report"]
-    assert (report["project"], report["rules"]) == (find_project(shop).id, 1)
+        status = agent("status")
+    assert (status["folder"], status["report"]["rules"]) == (str(shop), 1)
 
 
 @pytest.mark.parametrize("client", FILES)
@@ -61,7 +60,7 @@ def test_second_install_changes_nothing(client):
 
 
 def test_json_keeps_its_other_settings_and_its_style():
-    own = {"command": "old", "env": {"A": "é"}}
+    own = {"command": "old", "args": ["mcp", "--root", "a"], "env": {"A": "é"}}
     settings = {"z": [1.5], "mcpServers": {"other": {"url": "u"}, "qortex": own}}
 
     def saved():
@@ -97,8 +96,8 @@ def test_toml_keeps_its_other_settings_and_comments(text):
 @pytest.mark.parametrize(
     "text",
     [
-        '[mcp_servers.qortex]\ncommand = "old"\n[b]\nc = 1\n[mcp_servers.qortex.env]\nA = "1"\n',
-        'mcp_servers.qortex.env.A = "1"\nmcp_servers.qortex.command = "old"\nb.c = 1\n',
+        '[mcp_servers.qortex]\ncommand = "old"\nargs = ["mcp"]\n[b]\nc = 1\n[mcp_servers.qortex.env]\nA = "1"\n',
+        'mcp_servers.qortex.env.A = "1"\nmcp_servers.qortex.args = ["run", "mcp"]\nb.c = 1\n',
         '[mcp_servers]\nqortex = { env = { A = "1" } }\n[b]\nc = 1\n',
     ],
 )
@@ -116,11 +115,13 @@ def test_toml_entry_is_updated_and_keeps_its_other_keys(text):
         ("claude", "[]"),
         ("cursor", '{"mcpServers": []}'),
         ("cursor", '{"mcpServers": {"a": {}, "a": {}}}'),
+        ("claude", '{"mcpServers": {"qortex": {"command": "qortex", "args": ["mcp-serve"]}}}'),
+        ("codex", '[mcp_servers.qortex]\nurl = "https://example.org/mcp"'),
         ("codex", "model = "),
         ("codex", "mcp_servers = 1"),
     ],
 )
-def test_file_that_cannot_be_read_is_left_alone(client, text):
+def test_file_that_cannot_take_the_entry_is_left_alone(client, text):
     path = write(FILES[client], text)
     assert FILES[client] in install(client, status=1).stderr
     assert path.read_text() == text

@@ -105,6 +105,27 @@ def test_second_run_changes_nothing(format_):
     assert {path: path.stat().st_ino for path in files()} == before
 
 
+def test_sessions_on_this_machine_do_not_change_the_file():
+    store(*(f"Rule {n}" for n in range(20)))
+    render()
+    for _ in range(5):
+        buildlog.log_mistake("typo", "A typo", corrected_by_rule="rule:10")
+    assert buildlog.buildlog_gauntlet_rules()[10].id != "rule:10"
+    render("agents", "--check")
+
+
+def test_order_of_importing_seeds_does_not_change_the_file(tmp_path):
+    seeds = [
+        write(tmp_path / f"{n}.yaml", f"persona: {n}\nversion: 1\nrules:\n- rule: {n}\n")
+        for n in "ab"
+    ]
+    for path in seeds:
+        buildlog.buildlog_import_seed(path)
+    render()
+    buildlog.buildlog_import_seed(seeds[0])
+    render("agents", "--check")
+
+
 @every_format
 def test_check_fails_until_the_files_are_written(format_):
     store("A")

@@ -73,7 +73,9 @@ def test_tool_takes_the_parameters_of_buildlog(name, parameters):
         ("log_reward", {"outcome": "great"}, '"accepted", "rejected", "revision"'),
         ("log_reward", {"outcome": "`a`"}, "The schema of `outcome`"),
         ("log_reward", {"outcome": "revision", "revision_distance": 30}, "<= 1"),
-        ("log_reward", {"outcome": "accepted"}, "buildlog_experiment_start"),
+        ("log_reward", {"outcome": None}, "missing required field `outcome`"),
+        ("experiment_end", {}, "no session of yours"),
+        ("experiment_start", {"paths": "[a"}, "The schema of `paths`"),
         ("log_reward", {"outcome": "accepted", "session_id": "nope"}, "nope"),
         ("log_mistake", {"error_class": "a"}, "missing required field `description`"),
         ("log_mistake", {"error_class": "a", "description": "b", "severity": "bad"}, "critical"),
@@ -101,6 +103,40 @@ def test_unexpected_error_keeps_its_message(call, monkeypatch):
 def test_number_in_quotes_is_a_number(call):
     store("A", "B", "C")
     assert len(call("experiment_start", select_k="2")["rules"]) == 2
+
+
+def test_null_or_empty_text_stands_for_an_argument_that_is_left_out(call):
+    store("A")
+    assert len(call("gauntlet_rules", persona="", compact=None)["rules"]) == 1
+
+
+def test_list_or_object_may_come_as_json_text(call):
+    issues = json.dumps([{"rule_learned": "Name the unit"}])
+    assert len(call("learn_from_review", issues=issues)["new_learnings"]) == 1
+    prior = {"id": call.mistake()["mistake_id"], "type": "regression"}
+    call.mistake(relation_to_prior=json.dumps(prior), context="[1]")
+    [latest] = buildlog.list_mistakes(limit=1)
+    assert (latest.relation_to_prior.id, latest.context) == (prior["id"], "[1]")
+
+
+def test_reward_without_a_session_counts_for_the_rules_that_it_names(call):
+    store("A", "B")
+    assert "rules_active" in call("log_reward", outcome="accepted")["notes"][0]
+    assert (
+        "nope"
+        in call("log_reward", outcome="accepted", rules_active=["rule:1", "nope"])["notes"][0]
+    )
+    supports = {each["id"]: each["supports"] for each in call("bandit_status")["top_rules"]}
+    assert supports == {"rule:0": 0, "rule:1": 1}
+    assert call("status")["report"]["open_sessions"] == []
+
+
+def test_rule_that_is_too_long_takes_no_place_and_earns_no_reward(call):
+    store("x" * 30_000, *"ABCDEFGH")
+    for _ in range(3):
+        assert len(call("experiment_start")["rules"]) == 8
+        call("log_reward", outcome="accepted")
+    assert [each.id for each in buildlog.rule_standings() if not each.supports] == ["rule:0"]
 
 
 def test_compact_rule_keeps_what_its_meaning_depends_on(call):
@@ -147,7 +183,7 @@ def test_agent_without_a_session_leaves_that_of_another_alone(call):
     other = Caller()
     session = other("experiment_start")["session_id"]
     assert call.mistake()["session_id"] is None
-    assert "no session of yours" in call.error("log_reward", outcome="rejected")
+    assert call("log_reward", outcome="rejected")["session_id"] is None
     assert call("status")["report"]["open_sessions"] == [session]
 
 

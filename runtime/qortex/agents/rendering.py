@@ -52,7 +52,9 @@ def render_rules(
 ) -> list[Rendering]:
     """Bring the files of the project in `folder` up to date, or with `check` only compare them."""
     root = find_project(folder).root
-    skills = buildlog_gauntlet_rules(persona, folder=root)
+    # The files get committed, so the same seeds must give the same order on every machine.
+    skills = buildlog_gauntlet_rules(persona, local_evidence=False, folder=root)
+    skills.sort(key=lambda skill: (-skill.score, skill.persona, skill.domain))
     contents: dict[Path, str] = {}
     # Every file is made before any is written, so that an error in one leaves all as they were.
     results = [_render(name, root, skills, contents) for name in dict.fromkeys(formats)]

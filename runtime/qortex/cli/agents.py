@@ -13,7 +13,6 @@ from qortex.interop.system import printable
 
 if TYPE_CHECKING:
     from qortex.agents import InstructionFile, Rendering
-    from qortex.graph import RuleSet
 
 
 @click.command(
@@ -80,12 +79,6 @@ def holds_instructions(path: str) -> bool:
     """Whether `path` is a folder or a Markdown file, as opposed to a YAML or JSON rule file."""
     suffixes = (".md", ".mdc", ".markdown", ".cursorrules")
     return os.path.isdir(path) or path.lower().endswith(suffixes)
-
-
-def read_and_describe(
-    paths: list[str], domain: str | None, projects: tuple[str, ...], everywhere: bool, prose: bool
-) -> "list[RuleSet]":
-    return [file.rule_set for file in read_files(paths, domain, projects, everywhere, prose)]
 
 
 def read_files(

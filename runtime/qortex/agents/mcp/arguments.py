@@ -7,11 +7,14 @@ from msgspec import Meta, Struct
 from qortex.buildlog import CHAIN_RELATIONS, Finding, Prior
 from qortex.contracts import Severity
 
-_NO_EFFECT = Meta(description="Has no effect; leave it out.")
-Unused = Annotated[str | None, _NO_EFFECT]
+Unused = Annotated[str | None, Meta(description="Has no effect; leave it out.")]
 ErrorClass = Meta(description="A short name for a kind of mistake, such as missing_test.")
 Paths = Annotated[
-    list[str], Meta(description="The files you will work on. Rules for other files are left out.")
+    list[str],
+    Meta(
+        description="The files you will work on, absolute or from the top of the repository. "
+        "Rules for other files are left out."
+    ),
 ]
 SessionId = Annotated[
     str | None, Meta(description="From buildlog_experiment_start. Needed if several are open.")
@@ -81,8 +84,10 @@ class LogReward(Arguments):
         Annotated[float, Meta(ge=0, le=1, description="From 0, a tweak, to 1, a redo.")] | None
     ) = None
     session_id: SessionId = None
-    rules_active: Annotated[list[str] | None, _NO_EFFECT] = None
-    error_class: Unused = None
+    rules_active: Annotated[
+        list[str], Meta(description="If you started no session, the ids of the rules you followed.")
+    ] = []
+    error_class: Annotated[str | None, ErrorClass] = None
     notes: Unused = None
 
 

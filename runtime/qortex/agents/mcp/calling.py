@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -49,14 +50,24 @@ def _checked(tool: Tool, arguments: dict[str, Any]) -> msgspec.Struct:
     type_ = _arguments_type(tool)
     for name in arguments.keys() - type_.__struct_fields__:
         raise InvalidArgument(f"unknown argument {name}; {suggest(name, type_.__struct_fields__)}")
+    # Models send null or "" for what they leave out, and put numbers, lists and objects in quotes.
+    given = {name: value for name, value in arguments.items() if value not in (None, "")}
+    for name, value in given.items():
+        if isinstance(value, str) and value.startswith(("[", "{")) and not _takes_text(tool, name):
+            with suppress(msgspec.DecodeError):
+                given[name] = msgspec.json.decode(value)
     try:
-        # Not strict, because models often put a number or a boolean in quotes.
-        return msgspec.convert(arguments, type_, strict=False)
+        return msgspec.convert(given, type_, strict=False)
     except msgspec.ValidationError as error:
         # The message ends with the path of the argument, or with the name of a missing one.
         [*_, name] = re.findall(r"`(?:\$\.)?(\w+)[^`]*`", str(error))
         expected = json.dumps(input_schema(tool)["properties"][name])
         raise InvalidArgument(f"{error}. The schema of `{name}` is {expected}") from None
+
+
+def _takes_text(tool: Tool, name: str) -> bool:
+    schema = input_schema(tool)["properties"][name]
+    return any(each.get("type") == "string" for each in schema.get("anyOf", [schema]))
 
 
 def _schema(type_: type) -> dict[str, Any]:

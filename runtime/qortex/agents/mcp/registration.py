@@ -88,6 +88,10 @@ def _with_entry(settings: Any, key: str, entry: dict[str, Any], path: Path) -> d
     """`settings` with `entry` among the servers. An earlier entry keeps its other keys."""
     try:
         servers = settings.get(key, {})
-        return {**settings, key: servers | {SERVER_NAME: servers.get(SERVER_NAME, {}) | entry}}
+        earlier = servers.get(SERVER_NAME, {})
+        # The knowledge graph has a server of its own, which people register under this name.
+        if earlier.keys() & {"command", "url"} and "mcp" not in earlier.get("args", ()):
+            refuse(path, "name", f"another server is named {SERVER_NAME}; rename it, and try again")
+        return {**settings, key: servers | {SERVER_NAME: earlier | entry}}
     except (AttributeError, TypeError):
         refuse(path, "type", f"expected `{key}` to map the name of each server to its settings")

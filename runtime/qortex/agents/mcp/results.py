@@ -1,5 +1,6 @@
 """What the tools return, and how it is made to fit what a client will take."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -12,6 +13,7 @@ from qortex.buildlog import Report, RuleStanding, SeedImport, Skill
 MAX_RESULT_BYTES = 24_000
 
 _NOTE_BYTES = 300
+_MAX_ENTRIES = 250
 
 
 class Result(Struct, kw_only=True, omit_defaults=True):
@@ -62,7 +64,7 @@ class Started(Result):
 
 
 class Ended(Result):
-    session_id: str
+    session_id: str | None
     outcome: str | None
 
 
@@ -80,6 +82,9 @@ class Learned(Result):
 
 
 class Status(Result):
+    """`folder` is the top of the checkout that the server works in."""
+
+    folder: str
     report: Report
 
 
@@ -89,12 +94,14 @@ class Standings(Result):
 
 
 def fitted(make: Callable[[int], R], total: int, noun: str) -> R:
-    """`make(count)` for about the largest count that fits, with a note if some are left out."""
-    count = min(total, MAX_RESULT_BYTES // 40)
-    room = MAX_RESULT_BYTES - _NOTE_BYTES
-    while (size := len(msgspec.json.encode(result := make(count)))) > room and count:
-        # One huge entry must not cost all the small ones before it their place.
-        count = max(count // 2, min(count - 1, int(0.97 * count * room / size)))
+    """`make(count)` for the largest count that fits, with a note if some are left out."""
+
+    def is_too_large(count: int) -> bool:
+        return len(msgspec.json.encode(make(count))) > MAX_RESULT_BYTES - _NOTE_BYTES
+
+    counts = range(1, min(total, _MAX_ENTRIES) + 1)
+    count = bisect_left(counts, True, key=is_too_large)
+    result = make(count)
     if count < total:
         result.notes.append(f"To fit the size limit, {total - count} {noun} were left out.")
     return result

@@ -35,15 +35,9 @@ class OwnSessions:
         with self._lock:
             return [each for each, done in self._steps_done.items() if not done]
 
-    def awaiting(self, step: Step) -> str:
+    def awaiting(self, step: Step) -> str | None:
         with self._lock:
             candidates = [each for each, done in self._steps_done.items() if step not in done]
-        if not candidates:
-            raise NoSession(
-                f"no session of yours awaits its {step}. For one from an earlier conversation, "
-                "pass its session_id. If you started none, there is nothing to record; call "
-                "buildlog_experiment_start before your next task."
-            )
         if len(candidates) > 1:
-            raise NoSession(f"pass the session_id of yours, one of: {', '.join(candidates)}")
-        return candidates[0]
+            raise NoSession(f"pass your session_id; oldest first, they are {', '.join(candidates)}")
+        return candidates[0] if candidates else None

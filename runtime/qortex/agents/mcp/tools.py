@@ -15,9 +15,9 @@ from qortex import buildlog
 from qortex.agents.mcp import arguments, results
 from qortex.agents.mcp.results import BriefRule, fitted
 from qortex.agents.mcp.sessions import OwnSessions
-from qortex.ends import InvalidArgument
+from qortex.ends import InvalidArgument, find_project
 from qortex.interop.documents import parse_json, read_limited, suggest, write_yaml
-from qortex.interop.system import shorten
+from qortex.interop.system import printable, shorten
 
 INSTRUCTIONS = """\
 These tools hold this project's coding rules, and learn which of them help.
@@ -96,7 +96,18 @@ def experiment_start(given: arguments.ExperimentStart, own: OwnSessions) -> resu
     )
     own.started(session.id)
     rules = [BriefRule.of(skill, compact=False) for skill in session.skills]
-    result = fitted(lambda count: results.Started(session.id, rules[:count]), len(rules), "rules")
+    by_size = sorted(range(len(rules)), key=lambda index: len(msgspec.json.encode(rules[index])))
+
+    def with_shortest(count: int) -> results.Started:
+        return results.Started(session.id, [rules[index] for index in sorted(by_size[:count])])
+
+    result = fitted(with_shortest, len(rules), "rules")
+    if len(result.rules) < len(rules):
+        # The outcome must count only for the rules that the agent saw.
+        shown = [rule.id for rule in result.rules]
+        buildlog.start_session(
+            given.error_class, notes=given.notes, session=session.id, rules=shown
+        )
     if len(own.open()) > 1:
         result.notes.append("An earlier session is still open, so pass session_id to other tools.")
     return result
@@ -151,18 +162,25 @@ def learn_from_review(given: arguments.LearnFromReview, _: OwnSessions) -> resul
 
 
 def log_reward(given: arguments.LogReward, own: OwnSessions) -> results.Ended:
-    """Say how the work of a session went, which ends it and teaches which rules help.
+    """Say how the work went, which ends its session and teaches which rules help.
 
     Call this once the user has accepted the work, asked for a revision or rejected it. Do not
     guess the outcome.
     """
-    session = buildlog.end_session(
-        given.outcome,
-        revision_distance=given.revision_distance,
-        session=given.session_id or own.awaiting("reward"),
+    session_id, notes = given.session_id or own.awaiting("reward"), []
+    if not session_id and not given.rules_active:
+        advice = "Pass its session_id, or the ids of the rules that you followed as rules_active."
+        return results.Ended(None, None, notes=[f"No session awaits this outcome. {advice}"])
+    if not session_id:
+        started = buildlog.start_session(given.error_class, rules=given.rules_active)
+        session_id = started.id
+        if unknown := ", ".join(sorted({*given.rules_active} - {*started.selected_rules})):
+            notes.append(shorten(f"No rule of this project has these ids: {unknown}", 500))
+    buildlog.end_session(
+        given.outcome, revision_distance=given.revision_distance, session=session_id
     )
-    own.did("reward", session.id)
-    return results.Ended(session.id, session.outcome)
+    own.did("reward", session_id)
+    return results.Ended(session_id, given.outcome, notes=notes)
 
 
 def experiment_end(given: arguments.ExperimentEnd, own: OwnSessions) -> results.Ended:
@@ -171,7 +189,9 @@ def experiment_end(given: arguments.ExperimentEnd, own: OwnSessions) -> results.
     Call this when you stop before the user has judged the work. buildlog_log_reward can still
     give the outcome later.
     """
-    session = buildlog.end_session(None, session=given.session_id or own.awaiting("end"))
+    if not (session_id := given.session_id or own.awaiting("end")):
+        raise buildlog.NoSession("no session of yours is open; for an earlier one, pass session_id")
+    session = buildlog.end_session(None, session=session_id)
     own.did("end", session.id)
     return results.Ended(session.id, session.outcome)
 
@@ -183,11 +203,12 @@ def status(_given: arguments.Status, _: OwnSessions) -> results.Status:
     """
     report = buildlog.make_report()
     lists = {name: getattr(report, name) for name in ("open_sessions", "best", "suspects")}
-    return fitted(
-        lambda count: results.Status(replace(report, **{k: v[:count] for k, v in lists.items()})),
-        max(map(len, lists.values())),
-        "entries of the longest list",
-    )
+    folder = printable(str(find_project().root))
+
+    def cut_to(count: int) -> results.Status:
+        return results.Status(folder, replace(report, **{k: v[:count] for k, v in lists.items()}))
+
+    return fitted(cut_to, max(map(len, lists.values())), "entries of the longest list")
 
 
 def bandit_status(given: arguments.BanditStatus, _: OwnSessions) -> results.Standings:
