@@ -1,17 +1,18 @@
 """The relay with 1, 10 and 50 members, beside nats-py alone. It needs nats-server on the PATH."""
 
 import asyncio
-import os
+import gc
 import statistics
 import time
 
 from qortex import interop
+from qortex.interop.system import sync, sync_files
 from tests.benchmarks import inputs
 from tests.benchmarks.harness import row, shown, table
 from tests.relay.team import Machine, NatsServer
 from tests.support import fork, join
 
-TEAMS = {1: 2000, 10: 2000, 50: 1000}
+TEAMS = {1: 2000, 10: 1000, 50: 500}
 """The seeds in the backlog, for each number of members."""
 GROUP = 64
 ROUNDS = 3
@@ -19,17 +20,27 @@ ROUNDS = 3
 
 def together(function, machines):
     """The seconds until `function` has run on every machine, each in a process of its own."""
+    gc.freeze()  # Or each child's collector would walk, and so copy, all that we hold.
     started = time.perf_counter()
     statuses = [*map(join, [fork(function, machine) for machine in machines])]
     assert not any(statuses)
     return time.perf_counter() - started
 
 
+def record(log, lines):
+    with log.open("a") as file:
+        file.writelines(f"{line}\n" for line in lines)
+    sync(log)
+
+
 def bare_send(graph):
+    """Sends a group at a time, and then syncs a record of it. It validates nothing."""
+
     async def send(js):
         await js.add_stream(name="QORTEX_SEEDS", subjects=["qortex.seeds.*"])
         paths = sorted(graph.seeds.spool.pending.glob("*.yaml"))
         for start in range(0, len(paths), GROUP):
+            group = paths[start : start + GROUP]
             await asyncio.gather(
                 *(
                     js.publish(
@@ -37,15 +48,16 @@ def bare_send(graph):
                         path.read_bytes(),
                         headers={"Nats-Msg-Id": path.name},
                     )
-                    for path in paths[start : start + GROUP]
+                    for path in group
                 )
             )
+            record(graph.root / "sent", group)
 
     graph.server.ask(send)
 
 
 def bare_receive(member):
-    """Makes our syncs: each file, then the folder and a log for each group. It validates nothing."""
+    """Syncs each file, and for each group the folder, a log and its place. It validates nothing."""
 
     async def receive(js):
         info = await js.add_consumer("QORTEX_SEEDS", ack_policy="none", mem_storage=True)
@@ -55,14 +67,13 @@ def bare_receive(member):
             for message in await reader.fetch(min(left, GROUP), timeout=60):
                 paths.append(folder / message.headers["Nats-Msg-Id"])
                 paths[-1].write_bytes(message.data)
-            with log.open("a") as file:
-                file.writelines(f"{path}\n" for path in paths)
-            for path in (*paths, folder, log):
-                os.fsync(descriptor := os.open(path, os.O_RDONLY))
-                os.close(descriptor)
+            sync_files(paths)
+            sync(folder)
+            record(member.root / "log", paths)
             left -= len(paths)
+            record(member.root / "place", [left])
 
-    folder, log = member.seeds.spool.pending, member.root / "log"
+    folder = member.seeds.spool.pending
     folder.mkdir(parents=True)
     member.server.ask(receive, "member")
 
@@ -75,7 +86,8 @@ def team(home, server, size):
 def move_backlog(home, size, seeds, send, receive):
     with NatsServer(home / "server") as server:
         graph, members = team(home, server, size)
-        interop.publish_seeds(seeds, graph.seeds.config)
+        paths = interop.publish_seeds(seeds, graph.seeds.config)
+        interop.load_document(paths[0])  # So that neither side imports anything while it is timed.
         seconds = together(send, [graph]) + together(receive, members)
     assert {len(interop.list_pending_seeds(each.seeds.config)) for each in members} == {len(seeds)}
     return seconds

@@ -187,6 +187,12 @@ def test_machines_that_send_and_receive_make_no_loop(server, graph, tmp_path):
     assert server.ask(lambda js: js.stream_info("QORTEX_SEEDS")).state.messages == 4
 
 
+def test_copying_from_python_logs_nothing_when_all_is_well(graph, member, caplog):
+    graph.seeds.publish(1)
+    graph.send("seeds"), member.receive("seeds")
+    assert caplog.messages == []
+
+
 def test_invalid_artifact_does_not_leave_the_machine(server, graph):
     graph.seeds.drop("bad", b"{}")
     done = qortex(*graph.arguments("send", "seeds"), status=1)

@@ -1,6 +1,5 @@
 """`qortex relay`."""
 
-import logging
 import sys
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -125,9 +124,6 @@ def _server(url: str, credentials: str | None, plaintext: bool) -> "Server":
         raise InteropError("the relay is not installed; run pip install 'qortex-interop[relay]'")
     from qortex.relay import Server, read_credentials
 
-    # The relay reports each failure itself, in one line.
-    for library in ("nats", "asyncio"):
-        logging.getLogger(library).setLevel(logging.CRITICAL)
     return Server(url, read_credentials(credentials), plaintext=plaintext)
 
 

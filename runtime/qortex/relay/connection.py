@@ -2,6 +2,7 @@
 
 import asyncio
 import concurrent.futures
+import logging
 import os
 import ssl
 import threading
@@ -20,6 +21,11 @@ from qortex.relay.server import Server
 T = TypeVar("T")
 
 PATIENCE = 20.0
+
+_THREAD = "qortex-relay"
+# Each failure is raised as a `RelayError`, and asyncio would warn at every close of a TLS link.
+for _library in ("asyncio", "nats.aio.client"):
+    logging.getLogger(_library).addFilter(lambda record: record.threadName != _THREAD)
 
 _LOST = (
     BrokenPipeError,
@@ -57,7 +63,7 @@ class Connection:
         self._loop = self._runner.get_loop()
         self._closing = asyncio.Event()
         self._trouble = concurrent.futures.Future[Exception]()
-        self._thread = threading.Thread(target=self._serve, name="qortex-relay", daemon=True)
+        self._thread = threading.Thread(target=self._serve, name=_THREAD, daemon=True)
 
     def __enter__(self) -> Self:
         self._thread.start()

@@ -30,13 +30,13 @@ def send(
     counts = Counts()
 
     def send_group(stream: Stream, parcels: list[Parcel]) -> None:
-        valid = [Copy(each.name, each.version, each.raw) for each in parcels if is_sendable(each)]
-        copies = [copy for copy in valid if not ledger.is_foreign(copy)]
+        copies = {each: Copy(each.name, each.version, each.raw) for each in parcels}
+        own = {parcel: copy for parcel, copy in copies.items() if not ledger.is_foreign(copy)}
         # First, so that a receiver on this machine knows them when they come back.
-        ledger.hold(copies)
-        stream.put(copies)
-        counts.copied += len(copies)
-        counts.skipped += len(valid) - len(copies)
+        ledger.hold([*own.values()])
+        stream.put(copy for parcel, copy in own.items() if is_sendable(parcel))
+        counts.copied += sum(parcel.cause is None for parcel in own)
+        counts.skipped += len(copies) - len(own)
 
     def is_sendable(parcel: Parcel) -> bool:
         try:

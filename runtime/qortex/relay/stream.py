@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from threading import Event
@@ -74,7 +74,7 @@ class Stream:
         info = connection.run(self._info()) or self._create(kind)
         self.first_sequence = info.state.first_seq
 
-    def put(self, copies: Sequence[Copy]) -> None:
+    def put(self, copies: Iterable[Copy]) -> None:
         """Send the copies in order, and return once the server has stored every one."""
         self.connection.run(self._put(copies))
 
@@ -108,16 +108,15 @@ class Stream:
             cause = f"there is no stream {self.name} yet; run `qortex relay {job}` as the graph"
             raise self.connection.error(cause) from None
 
-    async def _put(self, copies: Sequence[Copy]) -> None:
-        timeout = PATIENCE + sum(len(copy.raw) for copy in copies) / _SLOWEST_BYTES_A_SECOND
-
+    async def _put(self, copies: Iterable[Copy]) -> None:
         async def store(token: str, body: bytes, headers: dict[str, str]) -> int:
             subject = f"{self.subject}.{token}"
             return (await self.js.publish(subject, body, timeout, headers=headers)).seq
 
-        messages = []
+        timeout, stored = PATIENCE, []
         for copy in copies:
             body = copy.raw
+            timeout += len(body) / _SLOWEST_BYTES_A_SECOND
             headers = {_ID: copy.id, _NAME: quote(copy.name), _VERSION: str(copy.version)}
             if len(body) > _PART_BYTES:
                 parts = (
@@ -125,8 +124,9 @@ class Stream:
                     for start in range(0, len(body), _PART_BYTES)
                 )
                 body, headers[_PARTS] = b"", " ".join(map(str, await asyncio.gather(*parts)))
-            messages.append((body, headers))
-        await asyncio.gather(*(store("artifact", body, headers) for body, headers in messages))
+            stored.append(asyncio.create_task(store("artifact", body, headers)))
+            await asyncio.sleep(0)  # The server syncs this one while `copies` makes the next.
+        await asyncio.gather(*stored)
 
     async def _open_reader(self, after: Position) -> Reader:
         last = await self._get(after.sequence) if after.sequence else None
