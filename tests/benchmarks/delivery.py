@@ -13,6 +13,7 @@ from qortex import interop
 from qortex.interop.documents import write_yaml
 from tests.benchmarks import inputs
 from tests.benchmarks.harness import against, row, shown, table
+from tests.support import later
 
 COUNT = 2000
 ROUNDS = 5
@@ -123,7 +124,13 @@ def subscriber_poll(bench, histories=(1000, 100_000)):
     def poll():
         return interop.consume_seeds(lambda _: None, subscriber="bench").processed
 
-    table("A subscriber's poll", "Artifacts so far", "With nothing new", "With one new")
+    table(
+        "A subscriber's poll",
+        "Artifacts so far",
+        "With nothing new",
+        "With one new",
+        "With one new, after a minute's rest",
+    )
     seed = inputs.make_seed(1)
     for history in histories:
         bench.new_home()
@@ -137,4 +144,8 @@ def subscriber_poll(bench, histories=(1000, 100_000)):
             interop.consume_seeds(lambda _: None)
             busy.append(timed(poll))
             idle.append(timed(poll))
-        row(f"{history:,}", shown(statistics.median(idle)), shown(statistics.median(busy)))
+        interop.publish_seeds([seed])
+        interop.consume_seeds(lambda _: None)
+        with later(61):
+            rested = timed(poll)
+        row(f"{history:,}", *map(shown, [statistics.median(idle), statistics.median(busy), rested]))

@@ -2,12 +2,15 @@
 
 import os
 import signal
+import threading
 
 import pytest
 
 from qortex import interop
+from qortex.interop import limits
 from qortex.interop.spool import consume_groups, fail_copy, publish_copies
-from tests.support import fork, join, later, note, notes
+from qortex.interop.spool.claims import tickets
+from tests.support import fork, join, later, note, notes, until
 
 
 def numbers(parcels):
@@ -20,6 +23,29 @@ def test_groups_respect_their_size_and_the_limit(direction):
     consume_groups(direction.spool, lambda group: groups.append(numbers(group)), size=4, limit=7)
     assert groups == [[0, 1, 2, 3], [4, 5, 6]]
     assert direction.numbers("pending") == [7, 8, 9]
+
+
+def test_large_artifacts_come_in_smaller_groups(direction, monkeypatch):
+    groups, paths = [], direction.publish_many(range(4))
+    monkeypatch.setattr(limits, "MAX_DOCUMENT_BYTES", 2 * paths[0].stat().st_size)
+    consume_groups(direction.spool, lambda group: groups.append(numbers(group)))
+    assert groups == [[0, 1], [2, 3]]
+
+
+def test_slow_handler_keeps_every_claim_of_its_group(direction):
+    def handle(_):
+        first = max(ticket.deadline_ms for ticket in tickets(direction.spool))
+        until(lambda: min(ticket.deadline_ms for ticket in tickets(direction.spool)) > first)
+
+    direction.publish_many([1, 2, 3])
+    assert consume_groups(direction.spool, handle, lease=0.3).processed == 3
+
+
+def test_stop_during_a_group_lets_it_finish_and_takes_no_other(direction):
+    stop = threading.Event()
+    direction.publish_many(range(5))
+    consume_groups(direction.spool, lambda _: stop.set(), size=2, stop=stop)
+    assert (direction.numbers("processed"), direction.numbers("pending")) == ([0, 1], [2, 3, 4])
 
 
 def test_parcel_can_fail_alone_and_an_error_leaves_the_group_pending(direction):

@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 import subprocess
+import time
 
 import pytest
 
@@ -186,6 +187,27 @@ def test_prune_frees_the_subscribers_links_but_not_what_it_has_yet_to_handle(dir
     assert os.listdir(tool.spool.pending / ".seen") == []
 
 
+def test_prune_spares_what_recovery_needs(direction):
+    staged, claimed = direction.publish_many([1, 2])
+    direction.drain()
+    spool = direction.spool
+    os.link(spool.processed / staged.name, spool.staging / staged.name)
+    os.link(spool.processed / claimed.name, claimed)
+    Claim.take(spool, claimed, claimed.name, 30)
+    assert list(prune(spool, 0)) == []
+
+
+def test_artifact_that_moves_on_during_a_fill_is_followed(direction, monkeypatch):
+    def link_too_late(*arguments):
+        direction.drain()
+        link(*arguments)
+
+    direction.publish(1)
+    link = marks.link_or_copy
+    monkeypatch.setattr(marks, "link_or_copy", link_too_late)
+    assert direction.drain(subscriber="tool") == [1]
+
+
 @pytest.fixture
 def long_history(direction, monkeypatch):
     """A subscriber that has caught up with a processed/ that counts as long."""
@@ -228,6 +250,18 @@ def test_unlogged_artifact_behind_a_logged_one_is_kept_and_found_in_the_end(dire
     list(prune(direction.spool, 0))
     with later():
         assert sorted(seen + direction.drain(subscriber="tool")) == [100, 101]
+
+
+@pytest.mark.usefixtures("long_history")
+def test_file_that_is_not_yet_whole_comes_once_when_it_is(direction):
+    path = direction.spool.processed / f"{direction.prefix}slow.json"
+    path.touch()
+    time.sleep(0.05)  # So that the folder's time is one that the subscriber can rely on.
+    assert direction.consume(pytest.fail, subscriber="tool").waiting == 1
+    path.write_text(json.dumps(direction.document(100)))
+    backdate(path)
+    assert direction.drain(subscriber="tool") == [100]
+    assert direction.subscribed("tool").names("pending") == []
 
 
 @pytest.mark.usefixtures("long_history")

@@ -7,7 +7,7 @@ import click
 
 from qortex.cli.directions import Direction, contract_names, show_paths, subscriber_option
 from qortex.cli.framework import json_option
-from qortex.cli.handlers import handler_options, make_handler
+from qortex.cli.handlers import handler_options, make_consumer
 from qortex.cli.outcomes import reporter, summary
 from qortex.cli.output import progress, warn
 from qortex.interop import spool as delivery
@@ -67,10 +67,9 @@ def consume_command(direction: Direction) -> click.Command:
     ) -> None:
         spool = direction.spool()
         chosen = contract_names(spool, types) or None
-        with make_handler(command, timeout) as handler, progress("consuming") as advance:
-            tally = delivery.consume(
+        with make_consumer(command, timeout) as run, progress("consuming") as advance:
+            tally = run(
                 spool,
-                handler,
                 types=chosen,
                 subscriber=subscriber,
                 source=source,

@@ -131,7 +131,8 @@ def _prune_own(main: Spool, marks: Marks, cutoff: float) -> None:
 def _finished_before(spool: Spool, cutoff: float) -> Iterator[Sighting]:
     """The processed artifacts that were last written before a time, each as it is right now."""
     old = [a.name for a in spool.artifacts(spool.processed) if a.modified < cutoff]
-    in_flight = {name for _, name in claimed(spool)}
+    # Recovery needs these, to finish a claim or to see that a dead producer owes an event.
+    in_flight = {name for _, name in claimed(spool)} | {*list_names(spool.staging)}
     for name in old:
         status = regular_status(spool.processed / name)
         # The real programs may have put a new artifact in its place.
