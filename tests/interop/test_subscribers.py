@@ -261,7 +261,7 @@ def test_file_that_is_not_yet_whole_comes_once_when_it_is(direction):
     path.write_text(json.dumps(direction.document(100)))
     backdate(path)
     assert direction.drain(subscriber="tool") == [100]
-    assert direction.subscribed("tool").names("pending") == []
+    assert direction.drain(subscriber="tool") == []
 
 
 @pytest.mark.usefixtures("long_history")
