@@ -1,5 +1,7 @@
 """The `qortex` command. It parses arguments and prints; the work is done by the other packages."""
 
+import atexit
+import gc
 import sys
 
 import click
@@ -41,4 +43,6 @@ def qortex() -> None:
 def main() -> None:
     if sys.stdout is None:
         sys.exit("qortex: stdout is closed")
+    # The last collection walks every imported module, a tenth of a short command's time.
+    atexit.register(gc.freeze)
     qortex(prog_name="qortex")

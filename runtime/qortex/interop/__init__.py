@@ -25,7 +25,7 @@ if TYPE_CHECKING:
         consume_seeds,
         consume_seeds_async,
     )
-    from qortex.interop.documents import Document, load_document, parse_document
+    from qortex.interop.documents import Document
     from qortex.interop.emissions import EmissionSpool, emit_artifact, publish_emissions
     from qortex.interop.errors import (
         ConfigError,
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     )
     from qortex.interop.events import EmissionEvent, ProjectionEvent
     from qortex.interop.limits import MAX_DOCUMENT_BYTES, TOO_LARGE
+    from qortex.interop.loading import load_document, parse_document
     from qortex.interop.release import VERSION
     from qortex.interop.seeds import (
         SeedSpool,
@@ -133,8 +134,6 @@ _MODULE_OF = {
     "consume_seeds": "consumers",
     "consume_seeds_async": "consumers",
     "Document": "documents",
-    "load_document": "documents",
-    "parse_document": "documents",
     "EmissionSpool": "emissions",
     "emit_artifact": "emissions",
     "publish_emissions": "emissions",
@@ -149,6 +148,8 @@ _MODULE_OF = {
     "ProjectionEvent": "events",
     "MAX_DOCUMENT_BYTES": "limits",
     "TOO_LARGE": "limits",
+    "load_document": "loading",
+    "parse_document": "loading",
     "VERSION": "release",
     "SeedSpool": "seeds",
     "domain_of": "seeds",
