@@ -10,7 +10,7 @@ from random import Random
 from qortex import buildlog, graph
 from tests.benchmarks import inputs
 from tests.benchmarks.harness import HERE, against, row, shown, table
-from tests.ends.simulation import NAMINGS, BetaArms, Ours, regret
+from tests.ends.simulation import NAMINGS, BetaArms, Ours, mean_regret
 from tests.ends.support import repository
 from tests.environments import REAL_BUILDLOG, make_environment, run
 
@@ -18,17 +18,12 @@ from tests.environments import REAL_BUILDLOG, make_environment, run
 WORLDS = range(1000, 1020)
 
 
-def learning(bench):
+def learning(_bench):
     title = f"Successes lost in 500 sessions, the mean of {len(WORLDS)} worlds"
     table(title, "Rules named in mistakes", "Ours", "Beta arms", "Share")
     for naming in NAMINGS:
-        ours = []
-        for world in WORLDS:
-            bench.new_home()
-            ours.append(regret(Ours, world, naming))
-        mean = statistics.mean(ours)
-        beta = statistics.mean(regret(BetaArms, world, naming) for world in WORLDS)
-        row(naming, f"{mean:.0f}", f"{beta:.0f}", f"{mean / beta:.2f}")
+        ours, beta = (mean_regret(policy, WORLDS, naming) for policy in (Ours, BetaArms))
+        row(naming, f"{ours:.0f}", f"{beta:.0f}", f"{ours / beta:.2f}")
 
 
 def session(bench):

@@ -180,3 +180,10 @@ def test_no_text_breaks_out_of_its_list_item(text, note, cite):
         *["list_item_open", "list_item_close"] * 3,
         "bullet_list_close",
     ]
+
+
+@pytest.mark.parametrize("text", ['"Done" means merged', "✅ Test first", "[Style](a.md) applies"])
+def test_rule_that_opens_with_a_quote_a_symbol_or_a_link_stays_on_its_line(text):
+    publish(rule(text) | {"context": "**Always:**"})
+    [skill] = buildlog.buildlog_gauntlet_rules()
+    assert buildlog.markdown_item(skill, cite=False) == f"- {text}\n  - Listed under: **Always:**"

@@ -6,7 +6,15 @@ with the logistic of their sum. Half of the failures log a mistake. The rates ar
 
 import heapq
 import math
+import os
+import statistics
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from multiprocessing import get_context
 from random import Random
+from unittest.mock import patch
 
 from qortex import buildlog, interop
 from tests.support import rule, seed
@@ -84,3 +92,21 @@ def regret(policy, world, naming="helpful", sessions=500):
             player.mistake(chance.choice(choices) if chance.random() < names_one else None)
         player.end(succeeded)
     return lost
+
+
+@contextmanager
+def home_in_memory():
+    """An empty HOME, on a file system where the syncs of thousands of sessions cost nothing."""
+    memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    with tempfile.TemporaryDirectory(dir=memory) as home, patch.dict(os.environ, HOME=home):
+        yield
+
+
+def regret_in_a_new_home(policy, naming, world):
+    with home_in_memory():
+        return regret(policy, world, naming)
+
+
+def mean_regret(policy, worlds, naming):
+    with ProcessPoolExecutor(min(len(worlds), os.cpu_count()), get_context("spawn")) as pool:
+        return statistics.mean(pool.map(partial(regret_in_a_new_home, policy, naming), worlds))

@@ -6,15 +6,15 @@ import pytest
 
 from qortex import buildlog, graph
 from qortex.ends import fingerprint
-from tests.ends.simulation import BetaArms, Ours, logistic, regret
+from tests.ends.simulation import BetaArms, Ours, home_in_memory, logistic, mean_regret
 from tests.ends.support import add, curated, hand_over, learn, projected, repository
 
 DOMAINS = {"shop": ["python", "payments"], "blog": ["web"], "infra": ["python", "cloud"]}
 SIZES = {"python": 60, "payments": 50, "web": 60, "cloud": 51}
 GOOD, BAD = "python rule 41", "python rule 2"
-# In log-odds. A session with neither succeeds 62% of the time, 88% with the good rule, and 12% with
-# the bad one. A much milder bad rule is dropped after so few showings that luck decides its rank.
-EFFECTS = {GOOD: 1.5, BAD: -2.5}
+# In log-odds. A session with neither succeeds 62% of the time, 88% with the good rule, and two
+# times in nine with the bad one. Both start with the confidence of all the others.
+EFFECTS = {GOOD: 1.5, BAD: -1.75}
 REMARKS = ["Fixed the import", "fixed the import.", "Reran it", "Added a check", "Updated the test"]
 
 
@@ -51,6 +51,7 @@ def weekly_review(approved):
     hand_over()
 
 
+@home_in_memory()
 @pytest.mark.parametrize(
     "world", [1, *(pytest.param(n, marks=pytest.mark.soak) for n in range(2, 9))]
 )
@@ -99,10 +100,8 @@ def test_three_months_put_the_right_rules_in_each_prompt(world):
         pytest.param("misleading", 12, 1, marks=pytest.mark.soak),
     ],
 )
-def test_selection_loses_less_than_beta_arms(naming, worlds, share, home, monkeypatch):
-    ours = theirs = 0
-    for world in range(500, 500 + worlds):
-        monkeypatch.setenv("QORTEX_ROOT", str(home / str(world)))
-        ours += regret(Ours, world, naming)
-        theirs += regret(BetaArms, world, naming)
+def test_selection_loses_less_than_beta_arms(naming, worlds, share):
+    ours, theirs = (
+        mean_regret(each, range(500, 500 + worlds), naming) for each in (Ours, BetaArms)
+    )
     assert ours <= share * theirs

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from msgspec import UNSET
 
-from qortex.buildlog.mappers import EdgeMapperRegistry, Mapper, Mistake
+from qortex.buildlog.mappers import STANDARD_MAPPERS, EdgeMapperRegistry, Mapper, Mistake
 from qortex.buildlog.records import SOURCE
 from qortex.buildlog.store import logger
 from qortex.contracts import (
@@ -71,14 +71,14 @@ def _parts(mistake: Mistake, bare: MistakeManifest, mappers: dict[str, Mapper]) 
 
 
 def _run(mapper: Mapper, mistake: Mistake, bare: MistakeManifest) -> dict[str, Any]:
-    """What the mapper adds, checked on its own so that a bad edge costs only that mapper."""
+    """What the mapper adds. A user's is checked on its own, so that a bad edge costs only it."""
     parts: dict[str, list[Any]] = {key: [] for key in _LISTS.values()}
     for part in mapper(mistake):
         if type(part) not in _LISTS:
             raise TypeError(f"it gave a {type(part).__name__}, not a Concept, Edge or ManifestRule")
         parts[_LISTS[type(part)]].append(part)
-    if not any(parts.values()):
-        return parts
+    if not any(parts.values()) or mapper in STANDARD_MAPPERS:
+        return {key: msgspec.to_builtins(each) for key, each in parts.items()}
     return get_contract("mistake_manifest").checked(msgspec.structs.replace(bare, **parts))
 
 

@@ -102,19 +102,22 @@ def _edge(source: str, relation: Relation, target: str, confidence: float) -> Ed
     return Edge(source_id=source, target_id=target, relation_type=relation, confidence=confidence)
 
 
+STANDARD_MAPPERS = (
+    concept_involvement,
+    mistake_chain,
+    resolution_edges,
+    resolution_rule,
+    rule_challenge,
+    rule_support,
+)
+
+
 class EdgeMapperRegistry:
     """The mappers that `log_mistake` runs, by name. A new registry has the six standard ones."""
 
     def __init__(self) -> None:
         self.mappers: dict[str, Mapper] = {}
-        for mapper in (
-            concept_involvement,
-            mistake_chain,
-            resolution_edges,
-            resolution_rule,
-            rule_challenge,
-            rule_support,
-        ):
+        for mapper in STANDARD_MAPPERS:
             self.register(mapper)
 
     def register(self, mapper: M, name: str | None = None) -> M:

@@ -1,7 +1,16 @@
 """Skills as a Markdown list for an agent's prompt."""
 
+import re
+
 from qortex.buildlog.records import Skill
 from qortex.ends import DEFAULT_CATEGORY
+
+_OPENS_A_PARAGRAPH = re.compile(
+    r"""[^-\s*+_#>|<\[`~=:]           # a character that starts no block
+    | \[[^\]]*\]\(                   # a link
+    | (?!.*```)(`|\*\*)[`*]*[^`*\s]  # a code span, or bold text""",
+    re.VERBOSE,
+)
 
 
 def as_markdown(skills: list[Skill]) -> str:
@@ -17,7 +26,7 @@ def markdown_item(skill: Skill, marker: str = "- ", *, cite: bool = True) -> str
     notes = {
         "Topic": "" if skill.category == DEFAULT_CATEGORY else skill.category,
         "Files": ", ".join(skill.paths),
-        "When": skill.context,
+        "Listed under" if _is_a_lead_in(skill.context) else "When": skill.context,
         "Avoid": skill.antipattern,
         "Why": skill.rationale,
     }
@@ -38,15 +47,13 @@ def _item(marker: str, label: str, text: str) -> list[str]:
     first = lines[0] if lines else ""
     # A fence, a table or a list needs a line of its own. Without a label before it, so does
     # anything that could widen the marker or join it in a rule, such as spaces or dashes.
-    is_inline = first[:1].isalnum() or (len(lines) == 1 and bool(label)) or _opens_a_span(first)
+    is_inline = (len(lines) == 1 and bool(label)) or bool(_OPENS_A_PARAGRAPH.match(first))
     head = " ".join(filter(None, [label, lines.pop(0) if is_inline else ""]))
     return [f"{marker}{head}".rstrip(), *(line and " " * len(marker) + line for line in lines)]
 
 
-def _opens_a_span(line: str) -> bool:
-    return (
-        line.startswith(("`", "**")) and line.lstrip("`*")[:1].strip() != "" and "```" not in line
-    )
+def _is_a_lead_in(context: str) -> bool:
+    return context.rstrip("*_ ").endswith((":", "\N{FULLWIDTH COLON}"))
 
 
 def _one_line(text: str) -> str:

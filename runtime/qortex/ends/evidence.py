@@ -136,10 +136,9 @@ def showings(evidence: Evidence) -> float:
 
 
 def success_rate(evidence: Collection[Evidence]) -> float:
-    successes = sum(each.supports - each.named for each in evidence)
-    return (successes + _IMAGINED_SHOWINGS / 2) / (
-        sum(map(showings, evidence)) + _IMAGINED_SHOWINGS
-    )
+    successes = sum([each.supports - each.named for each in evidence])
+    failures = sum([each.challenges for each in evidence])
+    return (successes + _IMAGINED_SHOWINGS / 2) / (successes + failures + _IMAGINED_SHOWINGS)
 
 
 def estimate(
@@ -153,10 +152,10 @@ def estimate(
     estimates = []
     rates = rates or [success_rate(evidence)] * len(evidence)
     for score, each, rate in zip(scores, evidence, rates, strict=True):
-        shown = showings(each)
-        surplus = each.supports - each.named - shown * rate
+        successes = each.supports - each.named
+        shown = successes + each.challenges
         variance = 1 / (1 / _FIRST_VARIANCE + shown * rate * (1 - rate))
-        pull = score / _FIRST_VARIANCE + surplus + _WORTH_OF_A_NAMING * each.named
+        pull = score / _FIRST_VARIANCE + successes - shown * rate + _WORTH_OF_A_NAMING * each.named
         estimates.append((variance * pull, math.sqrt(variance)))
     return estimates
 
