@@ -53,6 +53,12 @@ def test_readers_agree_on_each_character_and_escape(codes):
     assert sum(is_taken_quickly(text) for code in codes for text in texts(code)) > len(codes)
 
 
+@pytest.mark.parametrize("number", ["9" * 401, "9" * 250 + ".0e+99", "1.0e+999"])
+def test_number_beyond_a_float_is_refused(number):
+    with pytest.raises(InvalidDocument, match="not a finite number"):
+        parse_document(f"{SEED_YAML}x: {number}\n".encode(), "a.yaml")
+
+
 def test_deepest_file_that_is_read_quickly_is_within_the_limit():
     # A list may stand at its key's own indentation, so each column can hold two levels.
     def nested(levels):
