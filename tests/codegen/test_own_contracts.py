@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -47,6 +48,25 @@ def test_config_key_adds_the_contracts(generated, home):
     (home / ".claude/qortex-consumers.yaml").write_text(f"contracts: [{relative}]\n")
     (home / "a.json").write_text(json.dumps(SPECIMEN["examples"][0]))
     assert "valid specimen" in qortex("interop", "validate", home / "a.json").stdout
+
+
+@pytest.mark.parametrize("contracts", ["", "'specimen'"])
+def test_load_document_finds_the_contracts_of_the_config_file(generated, home, contracts):
+    (home / ".claude").mkdir()
+    (home / ".claude/qortex-consumers.yaml").write_text(f"contracts: [{generated}]\n")
+    (home / "a.json").write_text(json.dumps(SPECIMEN["examples"][0]))
+    code = f"from qortex.interop import load_document as f; print(f('a.json', {contracts}))"
+    assert run(sys.executable, "-c", code, cwd=home).strip() == "<specimen 'a.json'>"
+
+
+def test_unrelated_module_with_the_packages_name_is_not_taken_for_it(generated, home):
+    (home / "contracts.py").write_text("class Specimen: ...\n")
+    code = "from qortex.interop.documents import get_contract; get_contract('specimen').type"
+    environment = os.environ | {"QORTEX_CONTRACTS": str(generated)}
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=home, env=environment, capture_output=True, check=False
+    )
+    assert b"`import contracts` finds other code" in done.stderr
 
 
 def test_contract_may_be_a_tagged_union(tmp_path):
