@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,6 +19,9 @@ T = TypeVar("T")
 ROOT_VARIABLE = "QORTEX_ROOT"
 CONFIG_FILE = "~/.claude/qortex-consumers.yaml"
 
+# Each call of `get_interop_config` parses the same few paths.
+_parsed = lru_cache(maxsize=64)(Path)
+
 
 def expand(path: StrPath) -> Path:
     """`path` made absolute, with `~` standing for $QORTEX_ROOT if that is set."""
@@ -26,7 +30,7 @@ def expand(path: StrPath) -> Path:
         raise ConfigError(f"the path {text!r} holds the character U+0000")
     if root and text.partition("/")[0] == "~":
         text = root + text[1:]
-    return Path(os.path.expanduser(text)).absolute()
+    return _parsed(os.path.expanduser(text)).absolute()
 
 
 class _Path:
