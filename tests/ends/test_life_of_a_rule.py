@@ -269,3 +269,25 @@ def test_import_tells_of_a_rule_that_an_export_still_holds(home):
     command("rules", "import", home / "shared.yaml")
     kept = add(curated("Indent with 4 spaces")).kept
     assert [each.rule for each in kept] == ["Indent with 2 spaces"]
+
+
+def test_export_that_is_older_than_a_rejection_does_not_undo_it(home):
+    add(curated("Stays"))
+    learn(SECRET)
+    [rule_id] = proposals().values()
+    graph.approve_rules([rule_id])
+    command("rules", "export", "--output", home / "shared.yaml")
+    command("rules", "reject", rule_id, "--erase")
+    command("rules", "import", home / "shared.yaml")
+    assert projected() == ["Stays"]
+    events = [each.event for each in graph.show_rule(rule_id).history]
+    assert events == ["proposed", "approved", "rejected"]
+
+
+@pytest.mark.parametrize("persona", ["team", "other"])
+def test_id_that_another_file_uses_for_other_words_gets_a_warning(persona, caplog):
+    add(curated({"id": "r1", "rule": "One"}), "one.json")
+    add(curated({"id": "r1", "rule": "One, reworded"}), "one.json")
+    assert not caplog.messages
+    add(curated({"id": "r1", "rule": "Two"}, persona=persona), "two.json")
+    assert "one.json has other words for 'r1'" in caplog.text

@@ -206,7 +206,8 @@ def review(interactive: bool, rejected: bool, as_json: bool) -> None:
             for each in proposals
         ]
         say_table([("TIMES", "PROJECTS", "KIND", "ID", "RULE"), *rows])
-        warn("decide with `qortex rules approve ID...` and `qortex rules reject ID...`")
+        if not rejected:
+            warn("decide with `qortex rules approve ID...` and `qortex rules reject ID...`")
 
 
 def _decide(proposals: list[graph.RuleRecord]) -> None:

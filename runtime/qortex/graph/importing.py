@@ -1,5 +1,6 @@
 """Importing a file makes the graph match it."""
 
+import logging
 import os
 import sqlite3
 from collections.abc import Iterable, Sequence
@@ -26,6 +27,8 @@ from qortex.interop.system import StrPath
 
 Place = tuple[str, str]
 """A rule's domain and id."""
+
+logger = logging.getLogger("qortex.rules")
 
 
 class RuleSet(msgspec.Struct):
@@ -83,14 +86,16 @@ def import_rule_sets(
         names |= {name, *formers}
         paths[name] = each.path.absolute()
         files[name] = complete_rules(each.rules, each.domain, each.data)
-    new = {_place(whole.rule): whole for rules in files.values() for whole in rules}
     with open_graph(create=not dry_run) as db, transaction(db, commit=not dry_run):
+        files = {name: _without_rejected(db, rules) for name, rules in files.items()}
+        new = {_place(whole.rule): whole for rules in files.values() for whole in rules}
         unheld = _unheld(db, new)
         gone = {*_deleted_sources(db, folders), *_moved_sources(db, new, {*paths.values()})}
         released = _release(db, names | gone)
         is_first = not released
         released |= _same_texts(unheld, new)
         before = {place: body for place in {*new, *released} if (body := _stored(db, place))}
+        _warn_of_shared_ids(db, files)
         for name, rules in files.items():
             db.execute(
                 "REPLACE INTO sources (name, path) VALUES (:name, :path)",
@@ -105,6 +110,34 @@ def import_rule_sets(
         lacking = (released | (unheld.keys() if is_first else set())) - new.keys()
         result.kept = [decode_rule(body) for at in sorted(lacking) if (body := _stored(db, at))]
         return result
+
+
+def _without_rejected(db: sqlite3.Connection, rules: list[WholeRule]) -> list[WholeRule]:
+    """An export may be older than a rejection, and must not undo it."""
+    query = "SELECT fingerprint, id FROM proposals WHERE state = 'rejected'"
+    rejected = dict(db.execute(query).fetchall())
+    ids, allowed = set(rejected.values()), []
+    for whole in rules:
+        rule_id = whole.rule.provenance.id
+        if rule_id in ids and rejected.get(fingerprint(whole.rule.rule)) == rule_id:
+            logger.warning("left out %r, which was rejected; approve it to bring it back", rule_id)
+        else:
+            allowed.append(whole)
+    return allowed
+
+
+def _warn_of_shared_ids(db: sqlite3.Connection, files: dict[str, list[WholeRule]]) -> None:
+    """Feedback cites only the id, so it cannot tell two such rules apart."""
+    rows = db.execute(
+        "SELECT id, json_extract(body, '$.rule'), source FROM rules JOIN holders USING (domain, id)"
+    )
+    first = {rule_id: (text, source) for rule_id, text, source in rows}
+    for name, rules in files.items():
+        for rule in (whole.rule for whole in rules):
+            text, source = first.setdefault(rule.provenance.id, (rule.rule, name))
+            if text != rule.rule:
+                advice = "give one of them another id, or they will be taken for one rule"
+                logger.warning("%s has other words for %r; %s", source, rule.provenance.id, advice)
 
 
 def _account(
@@ -122,7 +155,7 @@ def _account(
         rule, stored = whole.rule, before.get(place)
         if stored and msgspec.json.decode(stored) == msgspec.json.decode(whole.body):
             continue
-        if forerunner := forerunners.get(fingerprint(rule.rule)):
+        if forerunner := forerunners.get(fingerprint(rule.rule)) if forerunners else None:
             pass_on_aliases(db, forerunner.provenance.id, rule.provenance.id)
             continued.add(_place(forerunner))
         is_known = bool(stored or forerunner)

@@ -181,8 +181,9 @@ def _approve(db: sqlite3.Connection, ids: list[str], changes: dict[str, object])
 
 def _reject(db: sqlite3.Connection, rule_id: str) -> list[Rule]:
     _deactivate(db, rule_id)
-    db.execute("UPDATE proposals SET state = 'rejected' WHERE id = :id", {"id": rule_id})
-    record(db, rule_id, "rejected")
+    statement = "UPDATE proposals SET state = 'rejected' WHERE id = :id AND state != 'rejected'"
+    if db.execute(statement, {"id": rule_id}).rowcount:
+        record(db, rule_id, "rejected")
     return [whole.rule for whole in _wordings(db, rule_id)]
 
 
