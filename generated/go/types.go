@@ -324,8 +324,9 @@ type GauntletReview struct {
 	// The step that the tool chose next, such as `fix_criticals`.
 	Action string `json:"action"`
 
-	// The ids of the rules that led to a finding.
-	RulesCredited []string `json:"rules_credited,omitzero"`
+	// The ids of the rules that led to a finding. They are text, unless an agent cited something
+	// else.
+	RulesCredited []any `json:"rules_credited,omitzero"`
 
 	// By persona, the change in its chance of being selected.
 	SamplingDelta GauntletReviewSamplingDelta `json:"sampling_delta,omitzero"`

@@ -189,8 +189,8 @@ export interface GauntletReview {
   issues: ReviewIssue[];
   /** The step that the tool chose next, such as `fix_criticals`. */
   action: string;
-  /** The ids of the rules that led to a finding. */
-  rules_credited?: string[];
+  /** The ids of the rules that led to a finding. They are text, unless an agent cited something else. */
+  rules_credited?: unknown[];
   /** By persona, the change in its chance of being selected. */
   sampling_delta?: GauntletReviewSamplingDelta;
 }

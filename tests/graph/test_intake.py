@@ -110,6 +110,27 @@ def test_review_with_an_agents_unchecked_values_gives_its_credits(issue):
     assert [each.named for each in graph.list_rules()] == [1]
 
 
+def test_review_that_credits_a_number_gives_its_other_credits():
+    add(seed(rule(id="rule:a")))
+    emit(example("gauntlet_review") | {"rules_credited": [3, "rule:a"]}, "gauntlet_review")
+    graph.ingest_emissions()
+    assert [each.named for each in graph.list_rules()] == [1]
+
+
+def test_lesson_with_a_number_for_its_category_fails_by_name_and_can_be_mended():
+    path = emit(seed(rule("Number the findings") | {"category": "3"}), "learned_rules")[0]
+    sound = path.read_text()
+    path.write_text(sound.replace('"3"', "3"))
+    backdate(path)
+    command("ingest", "emissions", status=1)
+    failed = Emissions().spool.failed / path.name
+    assert "rules[0].category" in failed.with_suffix(".error").read_text()
+    failed.write_text(sound)
+    backdate(failed)
+    command("emissions", "retry", path.name)
+    assert [*proposals()] == ["Number the findings"]
+
+
 def test_only_edges_between_concepts_are_proposed_as_rules():
     add(seed(rule("high", confidence=0.9), rule("low", confidence=0.1)))
     others = [edge("mistake:1", "uses", "Retry"), edge("Retry", "refines", "rule:high")]

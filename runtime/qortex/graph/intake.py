@@ -136,7 +136,7 @@ def _store_credits(
     db: sqlite3.Connection, review: GauntletReview, node: str, intake: Intake
 ) -> None:
     """A rule that led a review to a finding is supported by that review."""
-    for rule_id in review.rules_credited or ():
+    for rule_id in map(str, review.rules_credited or ()):
         edge = Edge(source_id=node, target_id=rule_id, relation_type="supports", confidence=1.0)
         intake.edges += put_edge(db, edge, EXPERIENCE, msgspec.to_builtins(edge))
         weigh_edge(db, edge, None)

@@ -918,9 +918,9 @@ class GauntletReview(Struct, kw_only=True):
     """
     The step that the tool chose next, such as `fix_criticals`.
     """
-    rules_credited: list[str] | UnsetType = UNSET
+    rules_credited: list[Any] | UnsetType = UNSET
     """
-    The ids of the rules that led to a finding.
+    The ids of the rules that led to a finding. They are text, unless an agent cited something else.
     """
     sampling_delta: GauntletReviewSamplingDelta | UnsetType = UNSET
     """
