@@ -1,6 +1,7 @@
 """The Markdown parser. It is imported on first use, since most renderings need none."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 _LONE_TAG = re.compile(r"</?[A-Za-z][\w.-]*(?:\s[^<>]*|/)?>\s*")
 
 
-def blocks(lines: list[str]) -> "list[Token]":
+def blocks(lines: Sequence[str]) -> "list[Token]":
     """The tokens of the blocks, with the text inside them left unparsed.
 
     A line that holds only a tag is a block of the type `tag`. An `html_block` opens with a comment.

@@ -1,6 +1,7 @@
 """The marked block that holds rendered rules, inside a file that a person may also write in."""
 
 import re
+from functools import lru_cache
 from pathlib import Path
 
 from qortex.agents.markdown import blocks, span
@@ -18,7 +19,7 @@ def find_block(lines: list[str], path: Path) -> range:
         index: found[1] for index, line in enumerate(lines) if (found := _MARKER.match(line))
     }
     # A marker in fenced code is an example of one.
-    fenced = _fenced(lines[: max(markers) + 1]) if markers else set()
+    fenced = _fenced(tuple(lines[: max(markers) + 1])) if markers else set()
     places = [index for index in markers if index not in fenced]
     for index, expected in zip(places, ("begin", "end", None), strict=False):
         if markers[index] != expected or "-->" not in lines[index] or len(places) == 1:
@@ -32,7 +33,8 @@ def find_block(lines: list[str], path: Path) -> range:
     return range(places[0], places[1] + 1) if places else range(0)
 
 
-def _fenced(lines: list[str]) -> set[int]:
+@lru_cache(maxsize=1)  # Rendering looks for the block of one text several times.
+def _fenced(lines: tuple[str, ...]) -> set[int]:
     tokens = blocks(lines) if any("```" in line or "~~~" in line for line in lines) else []
     return {index for token in tokens if token.type == "fence" for index in span(token)}
 
