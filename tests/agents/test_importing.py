@@ -74,6 +74,19 @@ def test_rules_reach_other_projects_when_the_user_says_so(blog):
     assert (set(served(blog)), set(served())) == ({"All", "Blog"}, {"All"})
 
 
+def test_subfolder_of_a_file_does_not_limit_its_rules_in_other_projects(blog):
+    command("rules", "import", "--everywhere", write("team/AGENTS.md", "- A"))
+    assert served(blog)["A"].paths == []
+
+
+def test_name_of_the_file_is_the_category_of_rules_without_a_heading():
+    command("rules", "import", write("testing.mdc", "- A"), write("AGENTS.md", "- B"))
+    assert {text: each.category for text, each in served().items()} == {
+        "A": "testing",
+        "B": "general",
+    }
+
+
 def test_file_in_a_subfolder_outside_git_is_for_the_current_folder(tmp_path, monkeypatch):
     write(tmp_path / "plain/docs/style.md", "- A")
     monkeypatch.chdir(tmp_path / "plain")

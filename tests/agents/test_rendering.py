@@ -183,6 +183,24 @@ def test_link_and_mode_are_kept():
     assert "- A" in files()[Path("CLAUDE.md")]
 
 
+def test_link_outlives_the_last_rule():
+    AGENTS.symlink_to(write("CLAUDE.md", ""))
+    store("A")
+    render()
+    clear_rules()
+    render()
+    assert (AGENTS.is_symlink(), AGENTS.read_text()) == (True, "")
+
+
+def test_persona_leaves_out_the_rules_of_others(tmp_path):
+    store("A")
+    buildlog.buildlog_import_seed(
+        write(tmp_path / "b.yaml", "persona: b\nversion: 1\nrules:\n- rule: B")
+    )
+    render("agents", "--persona", "b")
+    assert re.findall("^- .*", AGENTS.read_text(), re.MULTILINE) == ["- B"]
+
+
 def test_new_file_has_the_mode_of_any_other_new_file():
     store("A")
     render("claude")

@@ -215,6 +215,35 @@ def test_session_can_come_from_the_environment(monkeypatch):
     assert Caller().mistake()["session_id"] == session
 
 
+def test_mistake_is_stored_with_all_its_arguments(call):
+    store("A")
+    given = {
+        "corrected_by_rule": "rule:0",
+        "related_concepts": ["queue"],
+        "resolution_action": "Retry",
+        "context": "Checkout",
+        "severity": "high",
+    }
+    call.mistake(**given)
+    [stored] = json.loads(command("buildlog", "mistakes", "--json").stdout)
+    assert {name: stored[name] for name in given} == given
+
+
+def test_revision_distance_sets_the_reward(call):
+    call("experiment_start")
+    call("log_reward", outcome="revision", revision_distance=0.25)
+    assert call("status")["report"]["weeks"][-1]["success"] == 0.75
+
+
+@pytest.mark.parametrize(("context", "best"), [("slow", "rule:0"), ("lost", "rule:1")])
+def test_standings_are_those_of_the_error_class(call, context, best):
+    store("A", "B")
+    for error_class, good, bad in [("slow", "rule:0", "rule:1"), ("lost", "rule:1", "rule:0")] * 8:
+        call("log_reward", outcome="accepted", error_class=error_class, rules_active=[good])
+        call("log_reward", outcome="rejected", error_class=error_class, rules_active=[bad])
+    assert call("bandit_status", context=context)["top_rules"][0]["id"] == best
+
+
 def test_unknown_rule_is_pointed_out(call):
     assert "rule:typo" in call.mistake(corrected_by_rule="rule:typo")["notes"][0]
 

@@ -102,5 +102,5 @@ class Status(Arguments):
 
 
 class BanditStatus(Arguments):
-    context: Annotated[str | None, Meta(description="Only evidence for this error class.")] = None
+    context: Annotated[str | None, Meta(description="Rank the rules for this error class.")] = None
     top_k: Annotated[int, Meta(ge=1, description="How many rules.")] = 10
