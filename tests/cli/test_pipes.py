@@ -14,6 +14,7 @@ from contextlib import nullcontext
 import pytest
 
 from qortex.cli import pipes
+from qortex.cli.handlers import make_consumer
 from qortex.cli.signals import seed_signals
 from qortex.interop import LeavePending
 from tests.cli.processes import start
@@ -157,6 +158,39 @@ def test_reader_is_awaited_where_only_fstat_counts_and_a_closed_pipe_is_empty(re
     assert acted.is_set()
     for end in [reader, writer] if reads else [writer]:
         os.close(end)
+
+
+def consume_into(path, monkeypatch):
+    with open(path, "a") as output, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", output)
+        with make_consumer(None, None) as consume:
+            return consume(Seeds().spool)
+
+
+def test_lines_of_a_file_share_a_sync_that_comes_before_their_outcomes(tmp_path, monkeypatch):
+    def sync(descriptor):
+        states = {name.partition("-")[0] for name in seeds.names("claims")}
+        syncs.append((os.fstat(descriptor).st_size, states))
+
+    seeds, syncs, output = Seeds(), [], tmp_path / "seeds.jsonl"
+    for n in range(10):
+        seeds.publish(n)
+    seeds.drop("bad", b"{}")
+    monkeypatch.setattr(pipes, "sync_open", sync)
+    tally = consume_into(output, monkeypatch)
+    assert (tally.processed, tally.failed) == (10, 1)
+    assert syncs == [(output.stat().st_size, {"working"})]
+    assert [json.loads(line)["n"] for line in output.read_text().splitlines()] == [*range(10)]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can read back what it appends to")
+@pytest.mark.parametrize("before", ['{"persona": "cut sh', '{"persona": "whole"}\n'])
+def test_line_that_a_killed_run_left_unfinished_spoils_no_other(tmp_path, monkeypatch, before):
+    (output := tmp_path / "seeds.jsonl").write_text(before)
+    Seeds().publish(1)
+    consume_into(output, monkeypatch)
+    first, second = output.read_text().splitlines()
+    assert (first, json.loads(second)["n"]) == (before.strip(), 1)
 
 
 def test_signals_limit_since_and_cursor():

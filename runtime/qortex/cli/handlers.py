@@ -10,7 +10,7 @@ import click
 
 from qortex.cli.framework import split_command
 from qortex.cli.pipes import LineWriter, json_line
-from qortex.interop import Document, InvalidDocument, Tally
+from qortex.interop import InvalidDocument, Tally
 from qortex.interop.spool import Parcel, consume, consume_groups
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -65,21 +65,3 @@ def _print(output: LineWriter, parcels: list[Parcel]) -> None:
         except InvalidDocument as invalid:
             parcel.fail(invalid)
     output.sync()
-
-
-@contextmanager
-def make_handler(
-    command: str | None, timeout: float | None
-) -> Iterator[Callable[[Document[Any]], None]]:
-    """A handler that runs `command` or, without one, prints each document as a JSON line."""
-    if timeout is not None and command is None:
-        raise click.UsageError("--timeout needs --exec")
-    if timeout is not None and not 0 < timeout <= _LONGEST_TIMEOUT:
-        raise click.UsageError(f"--timeout must be above 0 and at most {_LONGEST_TIMEOUT} seconds")
-    if command is None:
-        yield LineWriter(sys.stdout.fileno())
-    else:
-        from qortex.cli.programs import Program
-
-        with Program(split_command(command), timeout) as program:
-            yield program

@@ -13,7 +13,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from qortex.interop import Document
 from qortex.interop.spool import StopConsuming
 from qortex.interop.system import sync_open
 
@@ -44,10 +43,6 @@ class LineWriter:
             # An earlier run was killed or filled the disk. Its stump would spoil our first line.
             self.write(b"\n")
 
-    def __call__(self, delivery: Document[Any]) -> None:
-        self.write(json_line(delivery.data))
-        self.sync()
-
     def write(self, line: bytes) -> None:
         with _output_errors():
             rest = memoryview(line)
@@ -70,7 +65,7 @@ class LineWriter:
         while self._unread() and not has_lost_its_reader(self.descriptor):
             time.sleep(min((time.monotonic() - started) / 4, _LONGEST_NAP))
         if self._was_dropped():
-            raise BrokenPipeError(0, "the reader closed the pipe")
+            raise BrokenPipeError
 
     def _was_dropped(self) -> bool:
         if sys.platform == "darwin":
@@ -96,7 +91,9 @@ def _output_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise StopConsuming(f"cannot write the output: {error.strerror}") from error
+        is_closed = isinstance(error, BrokenPipeError)
+        cause = "the reader closed the pipe" if is_closed else error.strerror
+        raise StopConsuming(f"cannot write the output: {cause}") from error
 
 
 def _ends_in_mid_line(descriptor: int) -> bool:

@@ -11,7 +11,7 @@ import click
 from qortex.cli.framework import Command
 from qortex.cli.output import say, warn
 from qortex.cli.pipes import LineWriter, json_line
-from qortex.interop import EmissionSpool, InteropError, SeedSpool
+from qortex.interop import EmissionSpool, SeedSpool
 from qortex.interop.documents import get_contract, suggest
 from qortex.interop.log import (
     Filter,
@@ -21,7 +21,7 @@ from qortex.interop.log import (
     read_events,
     read_last_events,
 )
-from qortex.interop.spool import Spool
+from qortex.interop.spool import Spool, existing_subscriber
 from qortex.interop.system import Interrupts, as_utc, printable, shorten
 
 _DEFAULT_LIMIT = 10
@@ -80,9 +80,7 @@ def _command(group: str, spool_type: type[SeedSpool | EmissionSpool]) -> click.C
     ) -> None:
         spool: Spool = spool_type()
         if subscriber is not None:
-            if subscriber not in spool.subscribers():
-                raise InteropError(f"no subscriber is called {subscriber!r}")
-            spool = spool.for_subscriber(subscriber)
+            spool = existing_subscriber(spool, subscriber)
         _show(spool, since, types, limit=limit, follow=follow, cursor=cursor, as_json=as_json)
 
     return signals
