@@ -247,21 +247,22 @@ def test_malformed_message_fails_once_with_its_cause(server, graph, member, head
     assert cause in member.seeds.spool.cause(name)
 
 
-def test_type_or_version_without_a_contract_waits_in_pending(graph, member):
-    member.emissions.drop("note_shop.json", b'{"text": "hi"}')
-    later = graph.seeds.spool.for_version(2).pending
-    later.mkdir()
-    shutil.move(graph.seeds.drop("later.yaml", b"format: new\n"), later)
-    (
-        member.send("emissions"),
-        graph.receive("emissions"),
-        graph.send("seeds"),
-        member.receive("seeds"),
-    )
-    assert (files(graph.emissions), files(member.seeds)) == (
-        {"note_shop.json": b'{"text": "hi"}'},
-        {},
-    )
+@pytest.mark.parametrize("name", ["note_shop.json", "learned_rules.json"])
+def test_type_without_a_contract_is_kept_out_of_pending_until_it_is_retried(graph, member, name):
+    member.emissions.drop(name, b"[]")
+    assert (member.send("emissions"), graph.receive("emissions")) == (Counts(1), Counts(failed=1))
+    assert files(graph.emissions) == {}
+    assert "no installed contract" in graph.emissions.spool.cause(name)
+    qortex("--root", graph.root, "emissions", "retry")
+    assert files(graph.emissions) == {name: b"[]"}
+
+
+def test_version_without_a_contract_waits_in_its_own_folder(graph, member):
+    folder = graph.seeds.spool.for_version(2).pending
+    folder.mkdir()
+    shutil.move(graph.seeds.drop("later.yaml", b"format: new\n"), folder)
+    assert (graph.send("seeds"), member.receive("seeds")) == (Counts(1), Counts(1))
+    assert files(member.seeds) == {}
     assert (member.seeds.spool.pending / "v2/later.yaml").read_bytes() == b"format: new\n"
 
 

@@ -29,9 +29,9 @@ def receive(
                     "%s has dropped messages that this machine never received", server.address
                 )
             for copies, end in stream.read(position, wait=watch, stop=stop):
-                received = _take_in(spool, ledger, copies, counts)
+                _take_in(spool, ledger, copies, counts)
                 # Last, when the copies are durable. After a kill they come again.
-                ledger.move_to(server.label, end, received)
+                ledger.move_to(server.label, end, copies)
 
     with spool_errors(f"receive into {spool.pending}"):
         folder = folder_of(spool)
@@ -45,8 +45,7 @@ def receive(
     return counts
 
 
-def _take_in(spool: Spool, ledger: Ledger, arrived: Sequence[Copy], counts: Counts) -> list[Copy]:
-    """Publish or fail each copy that is new, and return the ones that were not failed."""
+def _take_in(spool: Spool, ledger: Ledger, arrived: Sequence[Copy], counts: Counts) -> None:
     new = [_judge(spool, copy) for copy in arrived if not ledger.holds(copy)]
     good = [copy for copy in new if not copy.fault]
     was_cut_short = any(map(ledger.is_foreign, good))
@@ -66,7 +65,6 @@ def _take_in(spool: Spool, ledger: Ledger, arrived: Sequence[Copy], counts: Coun
             counts.add_failure(path, copy.fault)
         else:
             counts.skipped += 1
-    return good
 
 
 def _judge(spool: Spool, copy: Copy) -> Copy:
@@ -76,12 +74,17 @@ def _judge(spool: Spool, copy: Copy) -> Copy:
     except InvalidDocument as error:
         raw = copy.raw[:MAX_DOCUMENT_BYTES]
         return Copy(f"unnamed-{copy.id[:16]}.json", 1, raw, copy.fault or str(error))
-    # One without a contract here stays in pending/, like any other, until a consumer has one.
+    if copy.fault:
+        return copy
     spool = spool.for_version(copy.version)
-    if not copy.fault and (contract := spool.contract_for(copy.name)):
+    if contract := spool.contract_for(copy.name):
         try:
             document = parse_document(copy.raw, copy.name, contract)
             copy.described = spool.describe(copy.name, document.data)
         except InvalidDocument as error:
             copy.fault = str(error)
+    elif copy.version == 1:
+        # qortex reads every file in pending/, whatever its type. Only a consumer that has the
+        # contract looks into the folder of a later version.
+        copy.fault = "no installed contract has this type; add one, and then retry this file"
     return copy
