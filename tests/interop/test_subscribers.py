@@ -78,6 +78,13 @@ def test_pending_file_that_is_written_over_comes_again(direction):
         assert direction.drain(subscriber="tool") == [2]
 
 
+def test_file_that_is_written_in_place_is_given_once_it_is_whole(direction):
+    direction.drop("rules", content=b"", age=10)
+    assert direction.drain(subscriber="tool") == []
+    direction.drop("rules", n=1)
+    assert direction.drain(subscriber="tool") == [1]
+
+
 def test_same_name_in_two_folders_gives_two_artifacts(direction):
     direction.drop("rules", n=1, age=50)
     direction.drain()
