@@ -16,7 +16,6 @@ from qortex.buildlog.records import Session, Skill
 from qortex.buildlog.reports import Report, RuleStanding, Week, make_report, rule_standings
 from qortex.buildlog.scope import Scope, project_scope, set_project_scope
 from qortex.buildlog.seeds import (
-    SeedImport,
     SeedIntake,
     buildlog_import_seed,
     buildlog_ingest_seeds,
@@ -30,6 +29,7 @@ from qortex.buildlog.sessions import (
     end_session,
     start_session,
 )
+from qortex.buildlog.shelving import SeedImport
 from qortex.buildlog.skills import buildlog_gauntlet_rules
 from qortex.ends import InvalidArgument
 
