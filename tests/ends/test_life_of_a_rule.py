@@ -291,3 +291,16 @@ def test_id_that_another_file_uses_for_other_words_gets_a_warning(persona, caplo
     assert not caplog.messages
     add(curated({"id": "r1", "rule": "Two"}, persona=persona), "two.json")
     assert "one.json has other words for 'r1'" in caplog.text
+
+
+def test_deleted_file_keeps_its_rules_when_an_unrelated_one_is_imported(home):
+    add(curated("One", "Two", "Shared"), "gone.json")
+    (home / "gone.json").unlink()
+    assert add(curated("Shared", "Three")).retired == []
+
+
+def test_seed_tells_nothing_of_an_erased_resolution():
+    add(curated("Stays"))
+    buildlog.log_mistake("bug", "It broke", resolution_action=SECRET)
+    graph.reject_rules(proposals().values(), erase=True)
+    assert "withdrawn" not in graph.project_seed()["metadata"]["covers"]

@@ -5,8 +5,18 @@ import itertools
 
 import pytest
 
-from qortex import graph
-from tests.ends.support import add, command, edge, emit, manifest, projected, proposals
+from qortex import buildlog, graph
+from tests.ends.support import (
+    add,
+    command,
+    edge,
+    emit,
+    hand_over,
+    manifest,
+    projected,
+    proposals,
+    write,
+)
 from tests.support import example, rule, seed
 
 TEXT = "Give each call a deadline"
@@ -114,3 +124,30 @@ def test_evidence_outweighs_confidence_in_a_projection_and_its_top():
     assert projected() == [TEXT, "Untried", "Bad"]
     [best] = graph.project_seed(top=1)["rules"]
     assert best["provenance"]["evidence"] == {"supports": 8, "challenges": 0, "named": 0}
+
+
+def test_sessions_of_two_projects_count_apart_under_one_id():
+    add(seed(rule(id="rule:a")))
+    for project in ("shop", "blog"):
+        node = {"name": f"reward:{project}", "domain": "experiential", "source_id": project}
+        node["properties"] = {"session_id": "1"}
+        emit(manifest(edge(node["name"], "supports", "rule:a", 1), concepts=[node]))
+    graph.ingest_emissions()
+    assert [each.supports for each in graph.list_rules()] == [2]
+
+
+def test_evidence_that_comes_back_in_a_seed_is_not_counted_again():
+    add(seed(rule(id="rule:a")))
+    hand_over()
+    buildlog.start_session()
+    buildlog.end_session("accepted")
+    hand_over()
+    buildlog.buildlog_ingest_seeds()
+    assert [each.supports for each in buildlog.rule_standings()] == [1]
+
+
+def test_unreviewed_file_cannot_claim_evidence():
+    boastful = rule()
+    boastful["provenance"]["evidence"] = {"supports": 99, "challenges": 0, "named": 99}
+    buildlog.buildlog_import_seed(write("found.json", seed(boastful)), approved=False)
+    assert [each.supports for each in buildlog.rule_standings()] == [0]

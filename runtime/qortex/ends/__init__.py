@@ -33,7 +33,6 @@ from qortex.ends.evidence import (
 )
 from qortex.ends.identity import EXPERIENCE, LESSON_PREFIX, digest, fingerprint, plain_wording
 from qortex.ends.projects import (
-    PROJECT_VARIABLE,
     Project,
     find_project,
     former_ids,
@@ -61,7 +60,6 @@ __all__ = [
     "MISTAKE",
     "NAMED",
     "NO_EVIDENCE",
-    "PROJECT_VARIABLE",
     "InvalidArgument",
     "Migration",
     "Project",
