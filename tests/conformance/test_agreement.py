@@ -106,6 +106,7 @@ def some_yaml(draw, document):
         ("x: [1e3, 089, 0o17, 7e10234]", [1000, 89, 15, "7e10234"]),
         ("x: [a\u2028b, 'a\x85 b', \"a\u2029\"]", ["a\u2028b", "a\x85 b", "a\u2029"]),
         ("x: ! 12", "12"),
+        ("x:\n  ? a\n  : &b c: d\n  e:\n  - - f: g", {"a": {"c": "d"}, "e": [[{"f": "g"}]]}),
         ("x: !<tag:yaml.org,2002:str> 12", "12"),
         (f"x: 0x{'0' * 2000}1f", 31),
     ],
@@ -127,6 +128,9 @@ def test_awkward_yaml_has_one_value(adapters, tmp_path, text, value):
         ("a.json", f'{{"x": 1{"0" * 400}}}', ("not-finite", "/x")),
         ("a.yaml", f"x: {'9' * 250}.0e+99", ("not-finite", "/x")),
         ("a.yaml", "x: !!int 1.0", ("tag", "/x")),
+        ("a.yaml", "x: &a b: c", ("syntax", "")),
+        ("a.yaml", "x: !!str b: c", ("syntax", "")),
+        ("a.yaml", "--- &a b: c", ("syntax", "")),
     ],
     ids=lambda text: ascii(text)[:40],
 )

@@ -1,7 +1,6 @@
 // js-yaml builds every event before it returns, and wants each line of a [list] or a "text" indented
 // further than people indent it. One pass over the punctuation prepares a text for both.
-import { InvalidDocument } from "../errors.js";
-import { MAX_DEPTH, MAX_NODES, tooDeep, tooManyNodes } from "./tree.js";
+import { badSyntax, MAX_DEPTH, MAX_NODES, tooDeep, tooManyNodes } from "./tree.js";
 
 const BLANKS = /(?:[ \t]+|#[^\n]*)/y;
 const PROPERTY = /!<[^> \t\n]*>?|[&!*][^ \t\n,[\]{}]*/y;
@@ -17,6 +16,8 @@ export function outline(text) {
   let [at, lineStart, spanStart] = [0, 0, 0];
   // The columns of the node that is being read, and of the key or dash that it belongs to.
   let [column, parent] = [-1, -1];
+  // The start of the last line with a `key:` or `---`, after which no block collection may begin.
+  let closedLine = -1;
   let [awaitsEntry, afterQuoteOrBracket] = [false, false];
 
   while (at < text.length) {
@@ -35,8 +36,12 @@ export function outline(text) {
     const standsAlone = " \t\n".includes(text[at + 1]);
 
     if (depth === 0 && standsAlone && "-?:".includes(mark)) {
-      nodes += column < at - lineStart ? 2 : 1;
-      [parent, column, at] = [column, -1, at + 1];
+      // js-yaml would allow it behind an anchor or a tag.
+      if (closedLine === lineStart)
+        throw badSyntax(`has a "${mark}" that needs quotes or a new line`);
+      const followsKey = column < at - lineStart;
+      if (followsKey) closedLine = lineStart;
+      [nodes, parent, column, at] = [nodes + (followsKey ? 2 : 1), column, -1, at + 1];
     } else if (depth > 0 && mark === ":" && (afterQuoteOrBracket || endsFlowText(text, at))) {
       [nodes, at] = [nodes + 1, at + 1];
     } else if ("[{".includes(mark)) [depth, at] = [depth + 1, at + 1];
@@ -48,9 +53,10 @@ export function outline(text) {
     else if (mark === "%") at = text.indexOf("\n", at);
     else if (at === lineStart && isMarker(text, at)) {
       [nodes, parent, column, at] = [nodes + Number(mark === "-"), -1, -1, at + 3];
+      closedLine = lineStart;
     } else if (at === lineStart ? mark === "\ufeff" : nodes === 0 && isMarker(text, at)) {
       // js-yaml would skip these, where YAML has them as text.
-      throw new InvalidDocument("syntax", "", "has a misplaced byte order mark or ---");
+      throw badSyntax("has a misplaced byte order mark or ---");
     } else {
       at = startOf(END_OF_BLOCK_TEXT, text, at);
       if (text[at] !== ":") at = endOfIndented(text, at, parent);
@@ -96,7 +102,7 @@ const isMarker = (text, at) => /^(?:---|\.\.\.)[ \t\n]/.test(text.slice(at, at +
 const endsFlowText = (text, at) => " \t\n,[]{}".includes(text[at + 1]);
 
 /** @param {string} span */
-const indented = (span) => span.replace(/\n(?!\n|(?:---|\.\.\.)[ \t\n])/g, "\n ");
+const indented = (span) => span.split(/\n(?!\n|(?:---|\.\.\.)[ \t\n])/).join("\n ");
 
 /** @param {RegExp} pattern @param {string} text @param {number} at */
 function endOf(pattern, text, at) {

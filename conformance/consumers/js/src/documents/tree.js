@@ -5,6 +5,8 @@ export const MAX_DEPTH = 64;
 export const MAX_NODES = 1_000_000;
 const SURROGATE = /[\ud800-\udfff]/;
 
+/** @param {string} detail */
+export const badSyntax = (detail) => new InvalidDocument("syntax", "", detail);
 export const tooLarge = () => new InvalidDocument("too-large", "", "is over 16 MiB");
 export const tooDeep = () => new InvalidDocument("too-deep", "", `nests over ${MAX_DEPTH} deep`);
 export const tooManyNodes = () =>
@@ -71,7 +73,7 @@ export class Tree {
   /** @param {object} empty */
   open(empty) {
     if (this.#open.length === MAX_DEPTH) throw tooDeep();
-    if (this.wantsKey) throw new InvalidDocument("syntax", "", "has a key that is not text");
+    if (this.wantsKey) throw badSyntax("has a key that is not text");
     this.#count("");
     this.#open.push({ value: empty });
   }
@@ -79,7 +81,7 @@ export class Tree {
   close() {
     const [{ value, sources = [] }] = this.#open.splice(-1);
     for (const source of sources) {
-      if (!isMapping(source)) throw new InvalidDocument("syntax", "", "merges a non-mapping");
+      if (!isMapping(source)) throw badSyntax("merges a non-mapping");
       for (const key of Object.keys(source)) {
         if (!Object.hasOwn(value, key)) put(value, key, source[key]);
       }
@@ -101,8 +103,7 @@ export class Tree {
   #count(text) {
     this.#characters += text.length;
     if (SURROGATE.test(text)) {
-      if (!text.isWellFormed())
-        throw new InvalidDocument("syntax", "", "has half a surrogate pair");
+      if (!text.isWellFormed()) throw badSyntax("has half a surrogate pair");
       for (const character of text) this.#characters -= character.length - 1;
     }
     if (this.#characters > MAX_BYTES) throw tooLarge();

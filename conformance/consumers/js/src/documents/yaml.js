@@ -1,7 +1,7 @@
 import { EVENT_ID, getScalarValue, parseEvents, SCALAR_STYLE } from "js-yaml";
 import { InvalidDocument, messageOf } from "../errors.js";
 import { outline } from "./outline.js";
-import { TextOrNumber, Tree, tooDeep } from "./tree.js";
+import { badSyntax, TextOrNumber, Tree, tooDeep } from "./tree.js";
 
 /** @import { Event, ScalarEvent } from "js-yaml" */
 
@@ -21,9 +21,10 @@ const FITS_TAG = {
  * @param {string} source */
 export function readYaml(source) {
   if (/[\x85\u2028\u2029] {2}/.test(source)) {
-    throw new InvalidDocument("syntax", "", "has spaces after U+0085, U+2028 or U+2029; escape it");
+    throw badSyntax("has spaces after U+0085, U+2028 or U+2029; escape it");
   }
-  const lines = source.replace(/\r\n?/g, "\n");
+  // On millions of line ends, `replace` takes far more memory.
+  const lines = source.split("\r\n").join("\n").split("\r").join("\n");
   const text = outline(lines.endsWith("\n") ? lines : `${lines}\n`);
   const events = parse(text);
   if (events.filter(({ type }) => type === EVENT_ID.DOCUMENT).length > 1) {
@@ -33,7 +34,7 @@ export function readYaml(source) {
     events[0]?.type === EVENT_ID.DOCUMENT &&
     events[0].directives.some(({ kind }) => kind === "tag")
   ) {
-    throw new InvalidDocument("syntax", "", "has a %TAG directive");
+    throw badSyntax("has a %TAG directive");
   }
   const tree = new Tree();
   const targets = resolveAliases(events, text);
@@ -67,7 +68,7 @@ function parse(text) {
     return parseEvents(text, {});
   } catch (error) {
     if (messageOf(error).startsWith("nesting exceeded")) throw tooDeep();
-    throw new InvalidDocument("syntax", "", messageOf(error).split("\n")[0]);
+    throw badSyntax(messageOf(error).split("\n")[0]);
   }
 }
 
@@ -85,7 +86,7 @@ function resolveAliases(events, text) {
     else if (event.type === EVENT_ID.ALIAS) {
       targets[index] = anchors.get(name);
       if (!anchors.has(name) || open.includes(targets[index])) {
-        throw new InvalidDocument("syntax", "", "has an alias without a finished anchor");
+        throw badSyntax("has an alias without a finished anchor");
       }
     } else {
       if (name) anchors.set(name, index);
