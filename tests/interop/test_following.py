@@ -16,7 +16,7 @@ from qortex.interop import (
     follow_signals_async,
     read_emission_signals,
 )
-from tests.interop.logs import add, line
+from tests.interop.logs import add, line, personas
 from tests.support import Emissions, Seeds, fork, join, until
 
 
@@ -80,6 +80,15 @@ def test_cursor_crosses_several_rotations_while_the_follower_is_down(log, poll, 
         log.rename(f"{log}.{number}")
     add(log, 5)
     assert poll() == [2, 3, 4, 5]
+
+
+def test_log_that_is_truncated_and_refilled_in_mid_read_is_read_from_its_start(log):
+    add(log, 1, 2)
+    events = follow_signals(follow=False)
+    first = next(events)
+    log.write_bytes(b"")
+    add(log, 3, 4, 5)
+    assert personas([first, *events]) == [1, 2, 3, 4, 5]
 
 
 def test_file_that_is_no_cursor_is_refused_and_kept(log, home, poll):

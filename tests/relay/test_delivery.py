@@ -24,9 +24,10 @@ def files(direction, folder="pending"):
 
 
 def forget(direction):
-    """Consume what is pending, and then remove every trace of it from the folders."""
+    """Consume what is pending, and then remove every trace of it from the folders and the log."""
     direction.drain()
     shutil.rmtree(direction.spool.processed)
+    direction.spool.log.unlink()
 
 
 def put(server, *copies):
@@ -191,6 +192,14 @@ def test_copying_from_python_logs_nothing_when_all_is_well(graph, member, caplog
     graph.seeds.publish(1)
     graph.send("seeds"), member.receive("seeds")
     assert caplog.messages == []
+
+
+def test_machine_does_not_get_back_what_it_once_sent(server, graph):
+    server.restart('subscribe: ["_INBOX.graph.>"]', 'subscribe: ["_INBOX.>"]')
+    graph.seeds.publish(1)
+    graph.send("seeds")
+    forget(graph.seeds)
+    assert graph.receive("seeds") == Counts(skipped=1)
 
 
 def test_invalid_artifact_does_not_leave_the_machine(server, graph):
