@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.json import decode
 
 from qortex.contracts import CuratedRule, Rule
 from qortex.ends import (
@@ -22,7 +23,7 @@ from qortex.ends import (
 from qortex.graph.citations import pass_on_aliases
 from qortex.graph.rules import decode_rule
 from qortex.graph.store import open_graph
-from qortex.graph.writing import delete_rule, put_rule, record
+from qortex.graph.writing import delete_rule, hold, put_rule, record
 from qortex.interop.system import StrPath
 
 Place = tuple[str, str]
@@ -101,13 +102,16 @@ def import_rule_sets(
                 "REPLACE INTO sources (name, path) VALUES (:name, :path)",
                 {"name": name, "path": os.fsencode(paths[name])},
             )
-            for whole in rules:
-                put_rule(db, whole, name)
-        retired = [decode_rule(before[at]) for at in sorted(released) if not _is_held(db, at)]
+            hold(db, name, (_place(whole.rule) for whole in rules))
+        for place, whole in new.items():
+            if whole.body != before.get(place):
+                put_rule(db, whole)
+        left = released - new.keys()
+        retired = [decode_rule(before[at]) for at in sorted(left) if not _is_held(db, at)]
         for rule in retired:
             delete_rule(db, *_place(rule))
         result = _account(db, new, before, retired)
-        lacking = (released | (unheld.keys() if is_first else set())) - new.keys()
+        lacking = left | (unheld.keys() - new.keys() if is_first else set())
         result.kept = [decode_rule(body) for at in sorted(lacking) if (body := _stored(db, at))]
         return result
 
@@ -153,7 +157,7 @@ def _account(
     continued = set()
     for place, whole in new.items():
         rule, stored = whole.rule, before.get(place)
-        if stored and msgspec.json.decode(stored) == msgspec.json.decode(whole.body):
+        if stored == whole.body or (stored and decode(stored) == decode(whole.body)):
             continue
         if forerunner := forerunners.get(fingerprint(rule.rule)) if forerunners else None:
             pass_on_aliases(db, forerunner.provenance.id, rule.provenance.id)

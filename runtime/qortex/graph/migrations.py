@@ -121,7 +121,7 @@ def _sort_rule(db: sqlite3.Connection, whole: WholeRule) -> None:
         or (has_made_id and origin.confidence == 0.5)
     )
     if is_curated or not is_emitted:
-        put_rule(db, whole, None)
+        put_rule(db, whole)
         record(db, origin.id, "carried over from 0.1.0")
     elif mistake := _concept(db, f"mistake:{origin.id.removeprefix(LESSON_PREFIX)}"):
         propose(db, whole, "resolution", (mistake.source_id or "").partition(":")[2])

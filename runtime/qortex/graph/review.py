@@ -29,7 +29,7 @@ from qortex.graph.rules import (
 )
 from qortex.graph.similarity import leaders
 from qortex.graph.store import in_domain, open_graph
-from qortex.graph.writing import REVIEW, delete_rule, put_rule, record, revised
+from qortex.graph.writing import REVIEW, delete_rule, hold, put_rule, record, revised
 
 
 def review_rules(*, rejected: bool = False) -> list[RuleRecord]:
@@ -174,7 +174,8 @@ def _approve(db: sqlite3.Connection, ids: list[str], changes: dict[str, object])
         ON CONFLICT (fingerprint) DO UPDATE SET reworded = 0, erased = 0, body = :body""",
         row,
     )
-    put_rule(db, whole, REVIEW)
+    put_rule(db, whole)
+    hold(db, REVIEW, [(whole.rule.provenance.domain, rule_id)])
     record(db, rule_id, "approved", rule=whole.rule.rule)
     return whole.rule
 

@@ -47,7 +47,7 @@ def put_edge(db: sqlite3.Connection, edge: Edge, domain: str, read: dict[str, An
     ).rowcount
 
 
-def put_rule(db: sqlite3.Connection, whole: WholeRule, source: str | None) -> None:
+def put_rule(db: sqlite3.Connection, whole: WholeRule) -> None:
     """Make a rule active, in place of the one with its domain and id."""
     origin = whole.rule.provenance
     row = {
@@ -57,7 +57,6 @@ def put_rule(db: sqlite3.Connection, whole: WholeRule, source: str | None) -> No
         "confidence": origin.confidence,
         "derivation": origin.derivation,
         "body": whole.body,
-        "source": source,
     }
     db.execute(
         """INSERT INTO rules (domain, id, fingerprint, confidence, derivation, body)
@@ -67,11 +66,15 @@ def put_rule(db: sqlite3.Connection, whole: WholeRule, source: str | None) -> No
         row,
     )
     db.execute("INSERT OR IGNORE INTO domains (name) VALUES (:domain)", row)
-    if source:
-        db.execute(
-            "INSERT OR IGNORE INTO holders (source, domain, id) VALUES (:source, :domain, :id)", row
-        )
     add_aliases(db, origin.id, hash_aliases(whole.rule.rule))
+
+
+def hold(db: sqlite3.Connection, source: str, places: Iterable[tuple[str, str]]) -> None:
+    """Note that a file, or the review, keeps the rules with these domains and ids active."""
+    db.executemany(
+        "INSERT OR IGNORE INTO holders (source, domain, id) VALUES (:source, :domain, :id)",
+        ({"source": source, "domain": domain, "id": rule_id} for domain, rule_id in places),
+    )
 
 
 def delete_rule(db: sqlite3.Connection, domain: str, rule_id: str) -> None:
