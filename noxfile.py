@@ -92,8 +92,9 @@ def conformance(session: nox.Session) -> None:
 
 @nox.session(default=False)
 def soak(session: nox.Session) -> None:
-    """Kill producers and consumers 1,000 times at random, and account for every artifact."""
-    pytest(session, "-m", "soak")
+    """Run the long tests: random kills, power cuts, and property tests with many examples."""
+    build_consumers(session)
+    pytest(session, "-m", "soak", "-n", "auto", "--dist", "worksteal")
 
 
 @nox.session(default=False)
