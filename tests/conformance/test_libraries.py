@@ -106,6 +106,9 @@ def test_folders_are_where_python_has_them(library, direction, tmp_path, monkeyp
     [
         "seeds: {pending: $HOME/pending}",
         "seeds:\n  pending: ~/Team #2/pending",
+        "seeds:\n  pending: ~/C# #2/pending",
+        "seeds:\n  'pending':\n    ~/Team #2/pending",
+        "seeds: {pending: \u201c~/pending\u201d}",
         "seeds: {pendng: /srv/pending}",
         "seeds: {pending: /srv/seeds, failed: /srv/seeds/}",
         "signals: {emissions: ' /srv/log'}",
@@ -114,6 +117,14 @@ def test_folders_are_where_python_has_them(library, direction, tmp_path, monkeyp
 )
 def test_unclear_config_is_refused(library, home, text):
     assert locate(library, home, text).keys() & {"error", "problems"}
+
+
+def test_two_dots_leave_a_symlinked_folder_as_the_system_does(library, home, tmp_path):
+    (tmp_path / "dotfiles/claude").mkdir(parents=True)
+    (home / ".claude").symlink_to(tmp_path / "dotfiles/claude")
+    (home / ".claude/qortex-consumers.yaml").write_text("seeds: {pending: ../in}")
+    found = [ask(each, {"op": "locate"})["seeds"]["pending"] for each in (library, "python")]
+    assert {Path(each).resolve() for each in found} == {(tmp_path / "dotfiles/in").resolve()}
 
 
 def test_folder_on_another_file_system_is_refused_before_any_claim(library, other_file_system):

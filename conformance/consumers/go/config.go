@@ -13,8 +13,8 @@ import (
 )
 
 var (
-	cutByComment = regexp.MustCompile(`(?m)^[^#"'\n]*: +[^#"'\s]([^#\n]*[^#\s])? #\S.*`)
-	unclearPath  = regexp.MustCompile(`\$[A-Za-z_{(]|%[A-Za-z_]\w*%|^[\s\pZ]|[\s\pZ]$|^~[^/]|\x00`)
+	unclearPath = regexp.MustCompile(`\$[A-Za-z_{(]|%[A-Za-z_]\w*%|^[\s\pZ“”‘’«„\x60]|[\s\pZ]$|^~[^/]|\x00`)
+	upwardPath  = regexp.MustCompile(`(?s)^(.*/\.\.)(/.*|)$`)
 )
 
 // DefaultSpool gives the spool that ~/.claude/qortex-consumers.yaml names, or else the usual one
@@ -25,19 +25,21 @@ func DefaultSpool(direction Direction, root string) (Spool, error) {
 		return Spool{}, err
 	}
 	file := filepath.Join(root, ".claude/qortex-consumers.yaml")
-	config, err := readConfig(file)
+	config, content, err := readConfig(file)
 	locate := func(section, key, usual string) string {
 		chosen, _ := config[section].(map[string]any)
 		path, _ := chosen[key].(string)
 		switch path = cmp.Or(path, usual); {
 		case unclearPath.MatchString(path):
-			err = cmp.Or(err, fmt.Errorf("%q has a variable, ~user or outer spaces; spell it out", path))
+			err = cmp.Or(err, fmt.Errorf("%q has a variable, ~user, curly quotes or outer spaces; spell it out", path))
+		case regexp.MustCompile(regexp.QuoteMeta(path) + ` #\S`).Match(content):
+			err = cmp.Or(err, fmt.Errorf(`" #" starts a comment after %q; quote the path`, path))
 		case path[0] == '~':
-			return filepath.Join(root, path[1:])
+			path = root + path[1:]
 		case !filepath.IsAbs(path):
-			return filepath.Join(filepath.Dir(file), path)
+			path = filepath.Dir(file) + "/" + path
 		}
-		return filepath.Clean(path)
+		return clean(path)
 	}
 	spool := func(direction Direction, base, log string) Spool {
 		folder := func(name string) string { return locate(string(direction), name, base+name) }
@@ -69,15 +71,22 @@ func findRoot(root string) (string, error) {
 	return filepath.Abs(root)
 }
 
-func readConfig(file string) (Document, error) {
-	content, err := readLimited(file)
+func readConfig(file string) (config Document, content []byte, err error) {
+	content, err = readLimited(file)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
+		return nil, nil, nil
+	} else if err == nil {
+		config, err = Parse("consumers_config", content, file)
 	}
-	if line := cutByComment.Find(content); line != nil {
-		return nil, fmt.Errorf(`" #" starts a comment in %q; quote the path`, line)
+	return config, content, err
+}
+
+// clean is filepath.Clean, except that it does not cancel a symlink against the .. after it.
+func clean(path string) string {
+	if parts := upwardPath.FindStringSubmatch(path); parts != nil {
+		if folder, err := filepath.EvalSymlinks(parts[1]); err == nil {
+			path = folder + parts[2]
+		}
 	}
-	return Parse("consumers_config", content, file)
+	return filepath.Clean(path)
 }

@@ -1,3 +1,5 @@
+import { inspect } from "node:util";
+
 /** A document cannot be read or breaks its contract (DOC-9). */
 export class InvalidDocument extends Error {
   name = "InvalidDocument";
@@ -22,5 +24,8 @@ export const pointerTo = (steps) =>
 /** @param {unknown} error @param {string[]} codes */
 export const hasCode = (error, ...codes) => codes.includes(Object(error).code);
 
-/** @param {unknown} error */
-export const messageOf = (error) => (error instanceof Error && error.message) || String(error);
+/** Anything can be thrown. @param {unknown} error */
+export function messageOf(error) {
+  const message = error instanceof Error ? error.message : error;
+  return typeof message === "string" && message ? message : inspect(error);
+}

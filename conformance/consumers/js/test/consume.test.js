@@ -37,6 +37,18 @@ test("the tally, the outcomes and the log tell how a pass went", async () => {
   assert.deepEqual(sources, ["maker", "maker", "taker", "taker"]);
 });
 
+test("whatever a handler throws gives a cause that says something", async () => {
+  const spool = scratchSpool();
+  const bare = Object.assign(Object.create(null), { reason: "refused" });
+  for (const thrown of [bare, { reason: "refused" }, new AggregateError([new Error("refused")])]) {
+    publish(spool, "seed", "a", seed("a"));
+    const causes = [];
+    const onOutcome = ({ error }) => causes.push(error);
+    await consume(spool, () => Promise.reject(thrown), { onOutcome });
+    assert.match(causes[0], /refused/);
+  }
+});
+
 test("a burst of seeds is consumed in the order that it was published", async (t) => {
   const spool = scratchSpool();
   t.mock.method(Date, "now", () => 1_770_000_000_000);
