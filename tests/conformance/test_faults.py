@@ -56,13 +56,41 @@ def test_wrong_implementation_fails_its_case(name):
     assert caught.status == "failed", caught
 
 
-def failures(cases):
-    run = Runner(cases=list(cases)).against_adapter(command())
+def failures(cases, name="Reference"):
+    run = Runner(cases=list(cases)).against_adapter(command(name))
     return [result for result in run.results if result.status not in ("passed", "skipped")]
 
 
 def test_reference_passes_the_cases_that_the_wrong_ones_fail():
     assert failures(CASES[each] for each in {fault.case for fault in FAULTS.values()}) == []
+
+
+def is_quick(case):
+    """Whether it needs no wait, no further process and no large document."""
+    if case.requirement in ("LIM-1", "LIM-3", "TAKE-3"):
+        return False
+    script = case.scenario() if case.level > 1 else {"steps": []}
+    slow = {"repeat", "restart", "start", "race", "sleep", "kill_producers", "kill_consumers"}
+    return not script.get("timed") and not any(step["do"] in slow for step in script["steps"])
+
+
+@pytest.fixture(scope="module")
+def quick_catches():
+    return [*filter(is_quick, map(CASES.get, sorted({fault.case for fault in FAULTS.values()})))]
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("name", FAULTS)
+def test_wrong_implementation_breaks_no_other_requirement(name, quick_catches):
+    """It passes the quick cases that catch the faults of other requirements, and never crashes."""
+    fault = FAULTS[name]
+    others = [case for case in quick_catches if case.requirement != fault.requirement]
+    assert [
+        result
+        for result in failures(others, name)
+        if result.status == "error"
+        or not {result.requirement, result.requirement.partition("-")[0]} & set(fault.also)
+    ] == []
 
 
 @pytest.mark.soak

@@ -199,7 +199,7 @@ def test_adapter_is_never_told_what_is_expected(tmp_path):
 
 
 def test_failure_shows_expected_actual_and_a_command_that_repeats_it():
-    lines = run(*only(INVALID), *adapter("AcceptsAnySeed"), status=1).stdout.splitlines()
+    lines = run(*only(INVALID), *adapter("AcceptsVersionZero"), status=1).stdout.splitlines()
     assert lines[:4] == [
         f"FAILED {INVALID} (DOC-1)",
         "  at:       verdict",
@@ -213,7 +213,7 @@ def test_known_failure_must_fail(tmp_path):
     known = tmp_path / "known.txt"
     known.write_text(f"# Not yet.\n{INVALID}  # soon\n")
     arguments = ["--known-failures", known, *only(INVALID)]
-    assert statuses(*arguments, *adapter("AcceptsAnySeed")) == {INVALID: "known-failure"}
+    assert statuses(*arguments, *adapter("AcceptsVersionZero")) == {INVALID: "known-failure"}
     assert statuses(*arguments, status=1) == {INVALID: "unexpected-pass"}
     known.write_text("documents/typo\n")
     assert "documents/typo" in run(*arguments, status=1).stderr
@@ -242,7 +242,7 @@ def test_reports_hold_every_result_and_keep_text_as_text(tmp_path):
     assert [suite.get(key) for key in ("tests", "failures", "skipped")] == ["2", "0", "1"]
     assert markdown.read_text().startswith("# Conformance of &lt;b&gt;")
 
-    run(*reports, *only(INVALID), *adapter("AcceptsAnySeed"), status=1)
+    run(*reports, *only(INVALID), *adapter("AcceptsVersionZero"), status=1)
     assert "minimum at /version" in ElementTree.parse(junit).find(".//failure").text
     assert "| seed-documents | 0 of " in markdown.read_text()
 

@@ -10,15 +10,18 @@ class Fault(NamedTuple):
     """The words of the requirement that it breaks."""
     case: str
     """A case that must catch it."""
+    also: tuple[str, ...]
+    """The other requirements, or whole sections, whose cases rely on that clause and so may fail."""
 
 
 FAULTS = {}
 
 
-def breaks(requirement, clause, case):
+def breaks(requirement, clause, case, also=""):
     def register(implementation):
         assert implementation.__name__ not in FAULTS
-        FAULTS[implementation.__name__] = Fault(implementation, requirement, clause, case)
+        fault = Fault(implementation, requirement, clause, case, tuple(also.split()))
+        FAULTS[implementation.__name__] = fault
         return implementation
 
     return register

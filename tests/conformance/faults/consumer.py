@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from tests.conformance.faults import breaks
 from tests.conformance.reference import Reference
-from tests.conformance.reference.consumer import age
+from tests.conformance.reference.consumer import TICKET, Claim, age
 
 
 @breaks("DIR-2", "if it is a symlink", "consumer/symlinked-claims-folder")
@@ -34,7 +34,9 @@ class ReadsNamesAsLocalTime(Reference):
         return super().time_in_name(name, zone=None)
 
 
-@breaks("NAME-3", "otherwise by modification time", "consumer/oldest-first")
+@breaks(
+    "NAME-3", "otherwise by modification time", "consumer/oldest-first", also="SUB-3 TAKE-1 TAKE-5"
+)
 class PutsOtherNamesFirst(Reference):
     def modified(self, path):
         return 0
@@ -70,7 +72,7 @@ class ClearsStagingTooSoon(Reference):
 @breaks("TAKE-1", "in any letter case", "consumer/extensions-and-names")
 class WantsLowerCase(Reference):
     def is_artifact_name(self, name):
-        return super().is_artifact_name(name) and name.islower()
+        return super().is_artifact_name(name) and name.rpartition(".")[2].islower()
 
 
 @breaks("TAKE-1", "do not start with a dot", "consumer/other-entries-stay")
@@ -79,7 +81,7 @@ class TakesDotFiles(Reference):
         return super().is_artifact_name(name.lstrip("."))
 
 
-@breaks("TAKE-1", "MUST leave all else alone", "consumer/other-entries-stay")
+@breaks("TAKE-1", "MUST leave all else alone", "consumer/other-entries-stay", also="SUB-3")
 class TakesAnyExtension(Reference):
     def is_artifact_name(self, name):
         return not name.startswith(".")
@@ -123,8 +125,9 @@ class LeavesFreshFilesBehind(Reference):
 
 @breaks("TAKE-4", "the emission type that its name starts with", "consumer/fails-an-emission")
 class TakesEveryEmissionForAManifest(Reference):
-    def contract_for(self, name):
-        return super().contract_for(name) and "mistake_manifest"
+    def read_artifact(self, claim):
+        is_seed = self.spool.direction == "seeds"
+        return self.load(claim.path, "seed" if is_seed else "mistake_manifest")
 
 
 @breaks("TAKE-4", "MUST stay in `pending/`", "consumer/unknown-emission-type-stays")
@@ -133,7 +136,12 @@ class FailsUnknownTypes(Reference):
         return super().contract_for(name) or "mistake_manifest"
 
 
-@breaks("TAKE-5", "fails without reaching the handler", "consumer/invalid-seed-fails")
+@breaks(
+    "TAKE-5",
+    "fails without reaching the handler",
+    "consumer/invalid-seed-fails",
+    also="FIN-1 FIN-3 FIN-4 TAKE-4",
+)
 class HandlesInvalidSeeds(Reference):
     def decide(self, claim):
         document, cause = super().decide(claim)
@@ -142,26 +150,27 @@ class HandlesInvalidSeeds(Reference):
         return document, cause
 
 
-@breaks("TAKE-5", "one whose handler fails fails too", "consumer/handler-failure")
+@breaks(
+    "TAKE-5", "one whose handler fails fails too", "consumer/handler-failure", also="FIN-4 FIN-5"
+)
 class IgnoresTheHandlersFailure(Reference):
     def run_handler(self, claim, document):
         super().run_handler(claim, document)
 
 
-@breaks("TAKE-5", "Neither may keep a later artifact", "consumer/handler-failure")
+@breaks("TAKE-5", "Neither may keep a later artifact", "consumer/handler-failure", also="FIN-3")
 class StopsAtTheFirstFailure(Reference):
     def has_settled(self, path):
         return not any(self.spool.failed.glob("*")) and super().has_settled(path)
 
 
-@breaks("CLAIM-1", "Before it reads an artifact", "consumer/claim-comes-before-reading")
+@breaks(
+    "CLAIM-1", "Before it reads an artifact", "consumer/claim-comes-before-reading", also="FIN-1"
+)
 class ReadsBeforeItClaims(Reference):
     def take(self, path):
-        self.raw = path.read_bytes()
+        path.read_bytes()
         return super().take(path)
-
-    def read_artifact(self, claim):
-        return self.parse(self.raw, claim.name, self.contract_for(claim.name))
 
 
 @breaks("CLAIM-1", "MUST make a folder with state", "concurrent/claim-is-visible-while-handling")
@@ -191,13 +200,12 @@ class CopiesIntoItsClaim(Reference):
 
 @breaks("CLAIM-1", "it removes the folder", "concurrent/competing-consumers")
 class LeavesTheFolderOfALostRace(Reference):
-    def move_in(self, path, claim):
+    def take(self, path):
+        claim = Claim(self.claims / self.first_ticket(), path.name)
+        claim.folder.mkdir(self.folder_mode)
         time.sleep(0.005)  # A slow disk.
-        super().move_in(path, claim)
-
-    def remove_claim(self, claim):
-        if claim["state"] != "working":
-            super().remove_claim(claim)
+        self.move_in(path, claim)
+        return claim
 
 
 @breaks("CLAIM-2", "MUST rename the folder", "concurrent/slow-handler-keeps-its-lease")
@@ -212,7 +220,7 @@ class StealsLiveClaims(Reference):
         return True
 
 
-@breaks("CLAIM-3", "MUST take over every expired claim", "concurrent/killed-consumer")
+@breaks("CLAIM-3", "MUST take over every expired claim", "concurrent/killed-consumer", also="FIN")
 class NeverTakesOver(Reference):
     def has_expired(self, folder):
         return False
@@ -230,7 +238,12 @@ class TakesOverWithAPastDeadline(Reference):
         self.rename(claim, attempt=int(claim["attempt"]) + 1, deadline=10**12)
 
 
-@breaks("CLAIM-3", "same state and token", "concurrent/expired-claim-keeps-its-token")
+@breaks(
+    "CLAIM-3",
+    "same state and token",
+    "concurrent/expired-claim-keeps-its-token",
+    also="FIN-5 FIN-6",
+)
 class TakesOverWithANewToken(Reference):
     def next_attempt(self, claim):
         self.rename(claim, attempt=int(claim["attempt"]) + 1, token=self.token())
@@ -253,7 +266,7 @@ class TidiesTheClaimsFolder(Reference):
 @breaks("CLAIM-3", "that are not such folders", "concurrent/symlinked-claim")
 class FollowsASymlinkedClaim(Reference):
     def is_claim(self, folder):
-        return folder.name.startswith("working-")
+        return TICKET.fullmatch(folder.name) and folder.is_dir()
 
 
 @breaks("CLAIM-4", "attempt 6 MUST fail", "concurrent/handler-is-killed-five-times")
@@ -261,7 +274,9 @@ class TriesForEver(Reference):
     most_attempts = 1000
 
 
-@breaks("CLAIM-4", "would reach attempt 6", "concurrent/expired-claim-keeps-its-token")
+@breaks(
+    "CLAIM-4", "would reach attempt 6", "concurrent/expired-claim-keeps-its-token", also="CLAIM-3"
+)
 class GivesUpEarly(Reference):
     most_attempts = 4
 

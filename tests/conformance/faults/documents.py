@@ -3,6 +3,8 @@
 import math
 import re
 
+import yaml
+
 from tests.conformance.faults import breaks
 from tests.conformance.reference import Reference
 from tests.conformance.reference.documents import Refusal
@@ -10,10 +12,11 @@ from tests.conformance.reference.documents import Refusal
 SEED, YAML, JSON, LIMITS = (f"documents/{each}/" for each in ("seed", "yaml", "json", "limits"))
 
 
-@breaks("DOC-1", "valid only if its contract", SEED + "invalid/version-zero")
-class AcceptsAnySeed(Reference):
+@breaks("DOC-1", "valid only if its contract", SEED + "invalid/version-zero", also="FIN-4 PUB-1")
+class AcceptsVersionZero(Reference):
     def check_schema(self, document, contract):
-        pass
+        if not (isinstance(document, dict) and document.get("version") == 0):
+            super().check_schema(document, contract)
 
 
 @breaks("DOC-2", "MUST equal the length", SEED + "invalid/metadata-rule-count-too-high")
@@ -22,11 +25,18 @@ class TrustsTheCount(Reference):
         pass
 
 
-@breaks("DOC-3", "MUST reach the handler unchanged", "consumer/unknown-fields-reach-the-handler")
+@breaks(
+    "DOC-3",
+    "MUST reach the handler unchanged",
+    "consumer/unknown-fields-reach-the-handler",
+    also="FIN-2",
+)
 class DropsUnknownFields(Reference):
     def read_artifact(self, claim):
-        seed = super().read_artifact(claim)
-        return {key: seed[key] for key in ("persona", "version", "rules", "metadata")}
+        document = super().read_artifact(claim)
+        known = ("persona", "version", "rules", "metadata", "refuse")
+        is_seed = self.spool.direction == "seeds"
+        return {key: value for key, value in document.items() if key in known or not is_seed}
 
 
 @breaks("DOC-3", "Keys are case-sensitive", SEED + "invalid/persona-in-capitals")
@@ -38,8 +48,9 @@ class IgnoresTheCaseOfKeys(Reference):
 @breaks("DOC-4", "`1.0` is an integer", SEED + "valid/version-written-as-a-float")
 class WantsNoDotInAnInteger(Reference):
     def check_count(self, document, contract):
-        if isinstance(document["version"], float):
+        if isinstance(document.get("version"), float):
             raise Refusal("type", ["version"])
+        super().check_count(document, contract)
 
 
 @breaks("DOC-4", "overflows 64 bits MUST be refused", JSON + "invalid/float-overflow")
@@ -56,8 +67,8 @@ class KeepsTheByteOrderMark(Reference):
 
 @breaks("DOC-5", "any invalid byte refused", YAML + "invalid/latin-1")
 class ReplacesInvalidBytes(Reference):
-    def decode(self, raw):
-        return raw.decode("utf-8-sig", errors="replace")
+    def parse(self, raw, name, contract):
+        return super().parse(raw.decode(errors="replace").encode(), name, contract)
 
 
 @breaks("DOC-6", "one JSON value as in RFC 8259", JSON + "invalid/single-quotes")
@@ -79,7 +90,9 @@ class RefusesAnEmptyConfig(Reference):
         return None
 
 
-@breaks("DOC-9", "MUST give a code", SEED + "invalid/second-rule-lacks-category")
+@breaks(
+    "DOC-9", "MUST give a code", SEED + "invalid/second-rule-lacks-category", also="DOC LIM-2 YAML"
+)
 class GivesNoCode(Reference):
     def answer(self, op, **request):
         reply = super().answer(op, **request)
@@ -179,7 +192,9 @@ class RespellsKeys(Reference):
         return str(self.bare(super().key(node)))
 
 
-@breaks("YAML-5", "twice in one mapping MUST be refused", YAML + "invalid/duplicate-key")
+@breaks(
+    "YAML-5", "twice in one mapping MUST be refused", YAML + "invalid/duplicate-key", also="DOC-9"
+)
 class LetsTheLastYamlKeyWin(Reference):
     def duplicate(self, node, path):
         if isinstance(node, str):
@@ -195,7 +210,8 @@ class TakesAListAsAKey(Reference):
 @breaks("YAML-6", "MUST be refused wherever", YAML + "invalid/infinity-in-an-unknown-field")
 class AllowsInfinityInUnknownFields(Reference):
     def not_finite(self, node, path):
-        return None if path[0] == "x" else super().not_finite(node, path)
+        is_yaml = not isinstance(node, float)
+        return None if is_yaml and path[0] == "x" else super().not_finite(node, path)
 
 
 @breaks("YAML-7", "at most one document", YAML + "invalid/two-documents")
@@ -235,7 +251,9 @@ class CountsOnlyTheBytes(Reference):
 
 @breaks("LIM-2", "MUST be refused", LIMITS + "invalid/json-65-deep")
 class AllowsOneLevelMore(Reference):
-    most_depth = 65
+    def on_validate(self, contract, path):
+        with self.setting(most_depth=65):
+            return super().on_validate(contract, path)
 
 
 @breaks("LIM-2", "with aliases expanded", LIMITS + "invalid/aliases-65-deep")
@@ -251,8 +269,12 @@ class CountsNoNodes(Reference):
 
 @breaks("LIM-3", "with aliases expanded", LIMITS + "invalid/aliases-just-over-a-million-nodes")
 class CountsAnAliasAsOneNode(Reference):
-    def value(self, node, path):
-        done = vars(self).setdefault("done", {})
-        if id(node) not in done:
-            done[id(node)] = node, super().value(node, path)
-        return done[id(node)][1]
+    def parse(self, raw, name, contract):
+        self.counted = set()
+        return super().parse(raw, name, contract)
+
+    def count(self, node):
+        if isinstance(node, list | yaml.ScalarEvent):
+            self.nodes -= id(node) in self.counted
+            self.counted.add(id(node))
+        super().count(node)

@@ -47,7 +47,9 @@ class FailsACommittedClaim(Reference):
         super().see_through(claim)
 
 
-@breaks("FIN-1", "handler MUST NOT run again", "concurrent/committed-as-processed")
+@breaks(
+    "FIN-1", "handler MUST NOT run again", "concurrent/committed-as-processed", also="FIN-5 FIN-6"
+)
 class HandlesACommittedClaim(Reference):
     def see_through(self, claim):
         if claim["state"] != "working":
@@ -64,7 +66,7 @@ class RenamesOutOfItsClaim(Reference):
         self.remove_claim(claim)
 
 
-@breaks("FIN-2", "unchanged", "consumer/artifact-is-unchanged")
+@breaks("FIN-2", "unchanged", "consumer/artifact-is-unchanged", also="SUB-4")
 class TidiesTheArtifact(Reference):
     def place_artifact(self, claim, target):
         claim.path.write_bytes(claim.path.read_bytes().lstrip())
@@ -81,9 +83,11 @@ class LogsBeforeItLinks(Reference):
 
 @breaks("FIN-2", "append the event", "consumer/log-cannot-be-written")
 class ShrugsOffABrokenLog(Reference):
-    def append(self, log, line):
+    def carry_out(self, claim, target, line):
+        self.place(claim, target)
         with suppress(OSError):
-            super().append(log, line)
+            self.append(self.spool.log, line)
+        self.drop(claim)
 
 
 @breaks("FIN-2", "3. unlink the artifact from the claim", IN_ORDER)
@@ -117,13 +121,18 @@ class LogsWhatItCouldNotLink(Reference):
             self.append(self.spool.log, self.final_line(claim, self.spool.processed / claim.name))
 
 
-@breaks("FIN-2", "and remove the claim", "consumer/processes-a-seed")
+@breaks(
+    "FIN-2",
+    "and remove the claim",
+    "consumer/processes-a-seed",
+    also="CLAIM-3 FIN PUB-6 TAKE-1 TAKE-4 TAKE-5",
+)
 class LeavesItsClaim(Reference):
     def drop(self, claim):
         claim.path.unlink()
 
 
-@breaks("FIN-3", "may be overwritten", "consumer/clash-in-processed")
+@breaks("FIN-3", "may be overwritten", "consumer/clash-in-processed", also="FIN-5")
 class Overwrites(Reference):
     def target(self, claim, folder):
         (folder / claim.name).unlink(missing_ok=True)
@@ -143,13 +152,15 @@ class OverlooksBuildlogsSidecar(Reference):
         return super().sidecar_names(target)[:1]
 
 
-@breaks("FIN-3", "MUST use `{stem}-{token}{extension}`", "consumer/clash-in-failed")
+@breaks(
+    "FIN-3", "MUST use `{stem}-{token}{extension}`", "consumer/clash-in-failed", also="FIN-5 SUB-4"
+)
 class NumbersAClash(Reference):
     def second_name(self, name, suffix):
         return super().second_name(name, "2")
 
 
-@breaks("FIN-3", "with the claim's token", "concurrent/clash-after-the-commit")
+@breaks("FIN-3", "with the claim's token", "concurrent/clash-after-the-commit", also="FIN-5 SUB-4")
 class GivesAClashANewToken(Reference):
     def second_name(self, name, suffix):
         return super().second_name(name, self.token())
@@ -161,7 +172,12 @@ class CutsAStemShorter(Reference):
         return super().second_name(name[-100:], suffix)
 
 
-@breaks("FIN-4", "MUST have the **sidecar**", "consumer/invalid-seed-fails")
+@breaks(
+    "FIN-4",
+    "MUST have the **sidecar**",
+    "consumer/invalid-seed-fails",
+    also="FIN-1 FIN-3 FIN-5 TAKE-4 TAKE-5",
+)
 class SkipsTheSidecar(Reference):
     def place_sidecar(self, claim, target):
         pass
@@ -174,7 +190,7 @@ class LinksTheSidecarLast(Reference):
         super().place(claim, target)
 
 
-@breaks("FIN-4", "its cause", "consumer/handler-failure")
+@breaks("FIN-4", "its cause", "consumer/handler-failure", also="FIN-5 TAKE-5")
 class GivesNoCause(Reference):
     def write_cause(self, claim, cause):
         super().write_cause(claim, "failed")
@@ -196,56 +212,68 @@ class ChangesTheEvent(Reference):
 
 
 @breaks("FIN-5", "the time of the commit", "consumer/event-has-the-time-now")
-class LogsOutcomesInLocalTime(ChangesTheEvent):
-    def changes(self, claim):
-        return {"ts": time.strftime("%Y-%m-%dT%H:%M:%SZ")}
+class LogsOutcomesInLocalTime(Reference):
+    def outcome_event(self, claim, state):
+        return super().outcome_event(claim, state) | {"ts": time.strftime("%Y-%m-%dT%H:%M:%SZ")}
 
 
-@breaks("FIN-5", "the claim's token as `id`", "concurrent/expired-claim-keeps-its-token")
+@breaks(
+    "FIN-5",
+    "the claim's token as `id`",
+    "concurrent/expired-claim-keeps-its-token",
+    also="CLAIM-3 FIN-1 FIN-6",
+)
 class GivesTheOutcomeANewId(ChangesTheEvent):
     def changes(self, claim):
         return {"id": self.token()}
 
 
-@breaks("FIN-5", "A failure's has `error`", "consumer/failure-is-logged")
+@breaks("FIN-5", "A failure's has `error`", "consumer/failure-is-logged", also="FIN-1 FIN-4 TAKE-4")
 class LogsNoCause(ChangesTheEvent):
     def changes(self, claim):
         return {"error": None}
 
 
-@breaks("FIN-5", "a processed seed's `persona`", "consumer/logs-seed-ingested")
+@breaks("FIN-5", "a processed seed's `persona`", "consumer/logs-seed-ingested", also="FIN-1 FIN-6")
 class LogsNoPersona(ChangesTheEvent):
     def changes(self, claim):
         return {"persona": None}
 
 
-@breaks("FIN-5", "an emission's `type`", "consumer/processes-an-emission")
+@breaks("FIN-5", "an emission's `type`", "consumer/processes-an-emission", also="TAKE-4")
 class LogsNoType(ChangesTheEvent):
     def changes(self, claim):
         return {"type": None}
 
 
-@breaks("FIN-5", "after a clash it has the name of FIN-3", "concurrent/clash-after-the-commit")
+@breaks(
+    "FIN-5",
+    "after a clash it has the name of FIN-3",
+    "concurrent/clash-after-the-commit",
+    also="FIN-3",
+)
 class LogsTheNameThatWasTaken(ChangesTheEvent):
     def changes(self, claim):
-        return {"path": self.noted_event(claim)["path"]}
+        return self.noted_event(claim) or {}
 
 
 @breaks("FIN-5", "MUST be shortened", "consumer/long-cause-is-shortened")
 class LogsAWholeLongCause(Reference):
-    longest_line = 2**30
+    def on_consume(self, **request):
+        with self.setting(longest_line=2**30):
+            return super().on_consume(**request)
 
     def shorten(self, text):
         return text
 
 
-@breaks("FIN-6", "MUST repeat FIN-2", "concurrent/committed-as-failed")
+@breaks("FIN-6", "MUST repeat FIN-2", "concurrent/committed-as-failed", also="FIN-1 FIN-2 FIN-5")
 class ThrowsACommittedClaimAway(Reference):
     def see_through(self, claim):
         (super().see_through if claim["state"] == "working" else self.drop)(claim)
 
 
-@breaks("FIN-6", "same inode", "concurrent/died-after-the-link")
+@breaks("FIN-6", "same inode", "concurrent/died-after-the-link", also="FIN-2")
 class ClashesWithItself(Reference):
     def is_another(self, own, target):
         return target.exists()

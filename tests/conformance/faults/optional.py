@@ -93,8 +93,9 @@ class OverlooksClaims(Reference):
 
 @breaks("SUB-3", "TAKE-1 to TAKE-3 apply in each", SUB + "other-entries-are-not-taken")
 class TakesInEmptyFiles(Reference):
-    def has_settled(self, path):
-        return path.parent == self.main.pending or super().has_settled(path)
+    def subscribe(self, name):
+        with self.setting(seconds_for_an_empty_file=0):
+            super().subscribe(name)
 
 
 @breaks("SUB-4", "without that `-{token}` counts too", SUB + "renamed-after-a-clash")
@@ -109,26 +110,26 @@ class GoesByNameAlone(Reference):
         return bool(self.mark(path.name))
 
 
-@breaks("SUB-5", "makes the folder `.incoming/{token}/`", SUB + "steps-in-order")
+@breaks("SUB-5", "makes the folder `.incoming/{token}/`", SUB + "steps-in-order", also="SUB-4")
 class LinksStraightIntoPending(Reference):
     def take_in(self, path):
         os.link(path, self.spool.pending / path.name)
         self.make_mark(path.name, f"{self.stamp(path)}-{self.token()}")
 
 
-@breaks("SUB-6", "makes the mark `{stamp}-{token}`", SUB + "mark-is-made")
+@breaks("SUB-6", "makes the mark `{stamp}-{token}`", SUB + "mark-is-made", also="SUB-4")
 class StampsInSeconds(Reference):
     def stamp(self, path):
         return super().stamp(path)[:-3]
 
 
-@breaks("SUB-6", "another process was first", RECOVERY + "another-process-was-first")
+@breaks("SUB-6", "another process was first", RECOVERY + "another-process-was-first", also="SUB-4")
 class TakesAnyMarkForItsOwn(Reference):
     def is_ours(self, mark, token):
         return True
 
 
-@breaks("SUB-7", "MUST begin with SUB-6", RECOVERY + "died-after-the-mark")
+@breaks("SUB-7", "MUST begin with SUB-6", RECOVERY + "died-after-the-mark", also="SUB-6")
 class LeavesIncomingFolders(Reference):
     def resume(self):
         pass

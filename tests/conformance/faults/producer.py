@@ -17,10 +17,11 @@ from tests.conformance.reference.producer import note_of
 IN_ORDER, KILLED = "producer/steps-in-order", "concurrent/producers-killed-at-random"
 
 
-@breaks("DIR-1", "MUST create the folders", "signals/append-creates-the-log")
+@breaks("DIR-1", "MUST create the folders", "signals/append-creates-the-log", also="LOG-1")
 class CreatesNoFolder(Reference):
-    def make_folder(self, path):
-        return path
+    def on_append(self, log, contract, event):
+        with self.setting(make_folder=lambda path: path):
+            return super().on_append(log, contract, event)
 
 
 @breaks("DIR-1", "MUST give a new folder the mode 0700", "producer/private-modes")
@@ -39,7 +40,12 @@ class StagesThroughASymlink(Reference):
         return self.make_folder(path) if path.name == ".tmp" else super().own_folder(path)
 
 
-@breaks("NAME-1", "MUST name an artifact as below", "producer/seed-name")
+@breaks(
+    "NAME-1",
+    "MUST name an artifact as below",
+    "producer/seed-name",
+    also="DIR-1 NAME-2 PUB-1 PUB-2 PUB-4 YAML-10",
+)
 class NamesBySecond(Reference):
     def new_name(self, contract, label):
         return re.sub(r"-\d{6}-", "-", super().new_name(contract, label))
@@ -51,10 +57,15 @@ class NamesByLocalTime(Reference):
         return datetime.now().astimezone()
 
 
-@breaks("NAME-1", "lower-case hex digits", "producer/emission-name")
+@breaks(
+    "NAME-1",
+    "lower-case hex digits",
+    "producer/emission-name",
+    also="DIR-1 NAME-2 PUB-1 PUB-2 PUB-4 YAML-10",
+)
 class WritesTokensInCapitals(Reference):
-    def token(self):
-        return "F" + super().token()[1:]
+    def new_name(self, contract, label):
+        return re.sub(r"-\w(?=\w{15}\.\w+$)", "-F", super().new_name(contract, label))
 
 
 @breaks("NAME-2", "MUST be reduced to at most 100", "producer/persona-long")
@@ -124,26 +135,32 @@ class PublishesAnyNumberOfNodes(Overlooks):
     code = "too-many-nodes"
 
 
-@breaks("PUB-1", "MUST read back as the same value", "producer/unknown-fields-survive")
+@breaks(
+    "PUB-1", "MUST read back as the same value", "producer/unknown-fields-survive", also="YAML-10"
+)
 class RoundsNumbers(Reference):
     def spell_float(self, value):
         return f"{value:f}"
 
 
-@breaks("PUB-1", "unknown fields included", "producer/unknown-fields-survive")
+@breaks("PUB-1", "unknown fields included", "producer/unknown-fields-survive", also="LIM-2 YAML-10")
 class PublishesOnlyKnownFields(Reference):
     def render(self, document):
         known = ("persona", "version", "rules", "metadata")
         return super().render({key: document[key] for key in known})
 
 
-@breaks("YAML-10", "MUST write one document in block style", "producer/seed-name")
+@breaks(
+    "YAML-10", "MUST write one document in block style", "producer/seed-name", also="NAME-1 PUB-1"
+)
 class WritesFlowStyle(Reference):
     def render(self, document):
         return self.flow(document).encode()
 
 
-@breaks("YAML-10", "with no anchors", "producer/repeated-values-without-anchors")
+@breaks(
+    "YAML-10", "with no anchors", "producer/repeated-values-without-anchors", also="NAME-1 PUB-1"
+)
 class WritesAnAnchor(Reference):
     def render(self, document):
         return super().render(document).replace(b": [", b": &list [", 1)
@@ -151,11 +168,13 @@ class WritesAnAnchor(Reference):
 
 @breaks("YAML-10", "quotes every string that either", "producer/quotes-yaml-1-2-numbers")
 class QuotesOnlyForYaml11(Reference):
-    def render(self, document):
-        return yaml.safe_dump(document).encode()
+    def quote(self, text):
+        is_bare = text.isalnum() and yaml.safe_load(text) == text
+        return text if is_bare else super().quote(text)
 
     def check_before_publishing(self, content, name, contract):
-        self.check_schema(yaml.safe_load(content), contract)
+        as_json = json.dumps(yaml.safe_load(content)).encode()
+        super().check_before_publishing(as_json, ".json", contract)
 
 
 @breaks("YAML-10", "version could read as something else", "producer/quotes-yaml-1-1-words")
@@ -164,7 +183,12 @@ class QuotesOnlyForYaml12(Reference):
         return text if text.isalpha() and self.bare(text) == text else super().quote(text)
 
 
-@breaks("YAML-10", "escapes U+0085, U+2028 and U+2029", "producer/quotes-unusual-characters")
+@breaks(
+    "YAML-10",
+    "escapes U+0085, U+2028 and U+2029",
+    "producer/quotes-unusual-characters",
+    also="PUB-1",
+)
 class WritesARawLineSeparator(Reference):
     def quote(self, text):
         return super().quote(text).replace("\\u2028", "\u2028")
@@ -238,7 +262,7 @@ class UnstagesTheArtifactFirst(Reference):
         note_of(staged).unlink()
 
 
-@breaks("PUB-2", "from `.tmp/`", "producer/staging-is-left-empty")
+@breaks("PUB-2", "from `.tmp/`", "producer/staging-is-left-empty", also="PUB-5 PUB-6")
 class NeverUnstages(Reference):
     def unstage(self, staged):
         pass
@@ -254,8 +278,8 @@ class ReplacesTheEarlierSeed(Reference):
 
 @breaks("PUB-4", "a new token as `id`", "producer/burst-under-one-name")
 class GivesEveryEventOneId(Reference):
-    def event(self, folder, name, token):
-        return super().event(folder, name, "0" * 16)
+    def about(self, contract, label, document):
+        return super().about(contract, label, document) | {"id": "0" * 16}
 
 
 @breaks("PUB-4", "`path` (absolute)", "producer/seed-event")
@@ -273,10 +297,10 @@ class CallsLocalTimeUtc(Reference):
 @breaks("PUB-4", "also has `persona` and `rule_count`", "producer/seed-event")
 class SaysNothingAboutTheSeed(Reference):
     def about(self, contract, label, document):
-        return {}
+        return {} if contract == "seed" else super().about(contract, label, document)
 
 
-@breaks("PUB-5", "MUST report it", "producer/log-cannot-be-written")
+@breaks("PUB-5", "MUST report it", "producer/log-cannot-be-written", also="DIR-2")
 class HidesAFailure(Reference):
     def publish(self, contract, label, document):
         with suppress(OSError):

@@ -3,9 +3,11 @@
 import json
 import os
 import time
+from pathlib import Path
 
 from tests.conformance.faults import breaks
 from tests.conformance.reference import Reference
+from tests.conformance.reference.spool import EVENTS
 
 
 @breaks("LOG-1", "MUST be appended as one line of ASCII", "signals/append-writes-ascii")
@@ -14,13 +16,14 @@ class WritesRawUnicode(Reference):
         return json.dumps(event, ensure_ascii=False).encode()
 
 
-@breaks("LOG-1", "and an LF", "signals/append-keeps-earlier-lines")
+@breaks("LOG-1", "and an LF", "signals/append-keeps-earlier-lines", also="DIR-1 LOG-2")
 class LeavesItsLineOpen(Reference):
-    def write_line(self, file, line):
-        file.write(line[:-1])
+    def on_append(self, log, contract, event):
+        self.append(Path(log), self.encode(contract, event)[:-1])
+        return {"appended": True}
 
 
-@breaks("LOG-1", "in one write", "signals/append-is-one-write")
+@breaks("LOG-1", "in one write", "signals/append-is-one-write", also="PUB-2")
 class WritesTheLineEndApart(Reference):
     def write_line(self, file, line):
         file.write(line[:-1])
@@ -46,7 +49,8 @@ class JoinsATornLine(Reference):
 @breaks("LOG-3", "MUST be valid", "signals/append-refuses-an-invalid-event")
 class LogsAnything(Reference):
     def encode(self, contract, event):
-        return self.serialize(event) + b"\n"
+        with self.setting(check_schema=lambda *_: None):
+            return super().encode(contract, event)
 
 
 @breaks("LOG-4", "splits at LF alone", "signals/line-separator-in-text")
@@ -63,30 +67,35 @@ class CountsWhiteSpaceAsDamage(Reference):
 
 @breaks("LOG-4", "MUST pass it on whole", "signals/unknown-type-and-fields")
 class DropsUnknownFieldsOfEvents(Reference):
-    def event_on(self, line):
-        event = super().event_on(line)
-        return event and {key: event[key] for key in ("event", "persona", "ts", "source")}
+    def read(self, log, cursor):
+        reply = super().read(log, cursor)
+        known = ("event", "persona", "rule_count", "path", "error", "ts", "source", "id")
+        events = [{key: each[key] for key in known if key in each} for each in reply["events"]]
+        return reply | {"events": events}
 
 
-@breaks("LOG-4", "even if its type", "signals/unknown-type-and-fields")
+@breaks("LOG-4", "even if its type", "signals/unknown-type-and-fields", also="LOG-6")
 class SkipsUnknownEvents(Reference):
-    def event_on(self, line):
-        return super().event_on(line) if b"seed_ingested" in line else None
+    def read(self, log, cursor):
+        reply = super().read(log, cursor)
+        known = [name for names in EVENTS.values() for name in names.values()]
+        return reply | {"events": [each for each in reply["events"] if each["event"] in known]}
 
 
 @breaks("LOG-5", "MUST skip it", "signals/damaged-lines")
 class PassesOnAnyObject(Reference):
     def event_on(self, line):
-        return super().event_on(line) or {"event": "unknown"}
+        is_object = line.startswith(b"{") and line.endswith(b"}") and b'"event"' not in line
+        return super().event_on(line) or ({"event": "unknown"} if is_object else None)
 
 
-@breaks("LOG-5", "count it", "signals/damaged-lines")
+@breaks("LOG-5", "count it", "signals/damaged-lines", also="LIM-4")
 class HidesDamage(Reference):
     def read(self, log, cursor):
         return super().read(log, cursor) | {"damaged": 0}
 
 
-@breaks("LOG-5", "and read on", "signals/invalid-utf-8")
+@breaks("LOG-5", "and read on", "signals/invalid-utf-8", also="LIM-4 LOG-4")
 class StopsAtDamage(Reference):
     def split(self, content):
         for line in super().split(content):
@@ -122,7 +131,7 @@ class KeepsItsCursorInMemory(Reference):
         return lines, "in memory"
 
 
-@breaks("LOG-7", "MUST deliver each later line once", "signals/cursor-resumes")
+@breaks("LOG-7", "MUST deliver each later line once", "signals/cursor-resumes", also="LOG-8")
 class StartsOverEachTime(Reference):
     def new_lines(self, log, cursor):
         return super().new_lines(log, None)
@@ -143,19 +152,19 @@ class ForgetsTheRotatedFile(Reference):
 @breaks("LIM-4", "MUST count a log line as damaged", "signals/overlong-line")
 class ReadsLinesOfAnyLength(Reference):
     def on_read(self, log, cursor):
-        self.longest_line = 2**30
-        return super().on_read(log, cursor)
+        with self.setting(longest_line=2**30):
+            return super().on_read(log, cursor)
 
 
 @breaks("LIM-4", "nests over 64 deep", "signals/deep-line")
 class ReadsDeeperLines(Reference):
     def on_read(self, log, cursor):
-        self.most_depth = 65
-        return super().on_read(log, cursor)
+        with self.setting(most_depth=65):
+            return super().on_read(log, cursor)
 
 
 @breaks("LIM-4", "MUST refuse an event", "signals/append-refuses-an-overlong-event")
 class WritesLinesOfAnyLength(Reference):
     def on_append(self, log, contract, event):
-        self.longest_line = 2**30
-        return super().on_append(log, contract, event)
+        with self.setting(longest_line=2**30):
+            return super().on_append(log, contract, event)

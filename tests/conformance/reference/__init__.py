@@ -7,6 +7,7 @@ It leaves out the SHOULDs, and the fsyncs, which the suite cannot observe.
 import json
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.conformance.reference.config import Config
@@ -30,6 +31,16 @@ class Reference(Producer, Subscriber, Config):
             return {"problems": refusal.problems}
         except (OSError, ValueError) as error:
             return {"error": str(error)}
+
+    @contextmanager
+    def setting(self, **changes):
+        """For a wrong implementation, to keep its fault to one operation."""
+        vars(self).update(changes)
+        try:
+            yield
+        finally:
+            for name in changes:
+                delattr(self, name)
 
     def on_hello(self):
         return {
