@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import logging
 import statistics
 import time
 
@@ -119,6 +120,8 @@ def delays(home, size, seeds):
 
 
 def relay(bench):
+    for library in ("asyncio", "nats"):  # Left to itself, nats-py complains as it closes TLS.
+        logging.getLogger(library).setLevel(logging.CRITICAL)
     table(
         "The relay",
         "Members",
