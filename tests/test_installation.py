@@ -93,11 +93,11 @@ def test_types_reach_a_users_type_checker(dist, tmp_path):
     (tmp_path / "use.py").write_text(
         "from qortex.interop import SeedsConfig, consume_seeds\n"
         "reveal_type(SeedsConfig(pending='in').pending)\n"
-        "consume_seeds(lambda seed: reveal_type(seed.document.rules[0].provenance.confidence))\n"
+        "consume_seeds(lambda seed: seed.document.rules[0].provenance.confidence + 'x')\n"
     )
-    notes = run(programs / "mypy", "--strict", "use.py", cwd=tmp_path)
+    notes = run(programs / "mypy", "--strict", "use.py", cwd=tmp_path, status=1)
     assert 'pathlib.Path"' in notes
-    assert 'float"' in notes
+    assert '("float" and "str")' in notes
 
 
 def test_pre_commit_hook_refuses_an_invalid_seed(tmp_path):

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from qortex.agents.markers import BEGIN, END
@@ -136,6 +136,7 @@ LINES = ["", "W", "W:", "- W", "  - W", "\t* W", "1. W", "*", "# W", "## W", "``
 
 @settings(max_examples=300)
 @given(st.lists(st.sampled_from(LINES), max_size=10))
+@example(["W:", "", "*"])
 def test_every_word_is_in_a_rule_or_reported(lines):
     lines = [line.replace("W", f"w{number}w") for number, line in enumerate(lines, 1)]
     found = read("\n".join(lines))

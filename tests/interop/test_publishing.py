@@ -88,13 +88,17 @@ JSON_VALUES = st.recursive(
 @example_of(value={"k" * 2000: 10**400})
 @example_of(value=functools.reduce(lambda inner, _: [inner], range(63), 0))
 @example_of(value=functools.reduce(lambda inner, _: [inner], range(63), []))
-@example_of(value=10**5000)
 def test_whatever_is_published_is_consumed_as_the_same_value(direction, monkeypatch, value):
     skip_syncs(monkeypatch)
     with contextlib.suppress(interop.InvalidDocument):
         direction.publish_many([value])
         assert direction.drain() == [value]
     assert direction.names("failed") == []
+
+
+def test_number_too_long_to_print_is_refused(direction):
+    with pytest.raises(interop.InvalidDocument):
+        direction.publish_many([10**5000])
 
 
 def test_two_publishes_under_a_frozen_clock_give_two_files_and_events(direction, monkeypatch):

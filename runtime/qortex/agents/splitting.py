@@ -156,7 +156,10 @@ class _Reader:
             if steps_from is not None:
                 self.add(range(steps_from, place.stop))
             elif block.items:
+                before = len(self.rules)
                 self.add_items(block.items, place.stop, context)
+                if context and len(self.rules) == before:
+                    self.leave_out(groups[position - 1][1], "it introduces an empty list")
             elif _FILE_IMPORTS.fullmatch(text):
                 self.leave_out(place, "it includes another file; import that file too")
             elif following and following.items and not has_exhibit and _LABEL.fullmatch(text):

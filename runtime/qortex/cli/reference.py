@@ -48,7 +48,8 @@ def _section(context: click.Context) -> str:
     usage = " ".join([path, *command.collect_usage_pieces(context)])
     text = inspect.cleandoc(command.help or "").replace("\b\n", "")
     parts = [f"\n## {path}", f"`{usage}`", text]
-    records = (each.get_help_record(context) for each in command.params if each.expose_value)
+    options = [each for each in command.params if isinstance(each, click.Option)]
+    records = (each.get_help_record(context) for each in options if each.expose_value)
     if rows := [f"| `{_cell(each[0])}` | {_cell(each[1])} |" for each in records if each]:
         parts.append("\n".join(["| Option | Meaning |", "|---|---|", *rows]))
     if command.epilog:

@@ -31,7 +31,7 @@ def _iso_time(text: str) -> datetime:
     try:
         return as_utc(datetime.fromisoformat(text))
     except (ValueError, OverflowError):
-        raise ValueError(f"{text!r} is not a time such as 2026-02-05T12:00:00Z") from None
+        raise click.BadParameter(f"{text!r} is not a time such as 2026-02-05T12:00:00Z") from None
 
 
 def _command(group: str, spool_type: type[SeedSpool | EmissionSpool]) -> click.Command:
