@@ -7,7 +7,7 @@ import time
 
 from qortex.cli.output import count as counted
 from qortex.interop import write_seed_to_pending
-from qortex.interop.documents.contract import SCHEMAS
+from qortex.interop_schemas import SEED_SCHEMA
 from tests.benchmarks import inputs
 from tests.benchmarks.harness import HERE, against, row, shown, table
 from tests.environments import run
@@ -17,6 +17,7 @@ SIZES = (1, 12, 400, 10_000)
 
 
 def load(bench):
+    schema = bench.file("schema.json", SEED_SCHEMA)
     table(
         "`load_seed`",
         "Rules",
@@ -30,9 +31,7 @@ def load(bench):
         for style, write in inputs.STYLES.items():
             path = bench.file("seed.yaml", write(count))
             ours = bench.seconds(bench.ours, "load", path)
-            in_node = run(
-                "node", HERE / "load.cjs", SCHEMAS / "seed.v1.schema.json", path, cwd=JS_CONSUMER
-            )
+            in_node = run("node", HERE / "load.cjs", schema, path, cwd=JS_CONSUMER)
             others = [
                 bench.seconds(bench.real, "load", path),
                 bench.seconds(bench.ours, "load_with_pyyaml", path),
@@ -146,7 +145,7 @@ def cpu_seconds(pid):
 
 
 def conformance(bench):
-    table("Conformance level 1, whole process", "Adapter", "Time")
+    table("The whole conformance suite", "Adapter", "Time")
     for language in ("python", "js", "go"):
-        arguments = ["conformance", "run", "--level", 1, "--", *adapter(language)]
-        row(language, shown(bench.command(bench.ours, *arguments, runs=3)))
+        arguments = ["conformance", "run", "--", *adapter(language)]
+        row(language, shown(bench.command(bench.ours, *arguments, runs=1)))

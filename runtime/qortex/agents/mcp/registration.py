@@ -3,9 +3,7 @@
 import json
 import os
 import re
-import shutil
 import sys
-import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +48,8 @@ def register_server(client: str, project: Path) -> Registration:
 
 def _command() -> str:
     """`qortex` if it is installed for every shell. A client activates no virtual environment."""
+    import shutil
+
     found = shutil.which("qortex")
     own = Path(sys.executable).with_name("qortex")
     only_when_activated = sys.prefix != sys.base_prefix and (not found or Path(found) == own)
@@ -66,6 +66,8 @@ def _edit_json(text: str, entry: dict[str, Any], path: Path) -> str:
 
 
 def _edit_toml(text: str, entry: dict[str, Any], path: Path) -> str:
+    import tomllib
+
     import tomlkit
 
     try:

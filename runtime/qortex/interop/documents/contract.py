@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from jsonschema_rs import Validator
 
 CONTRACTS_VARIABLE = "QORTEX_CONTRACTS"
-SCHEMAS = BUILT_IN.schemas
 
 
 class Contract:
