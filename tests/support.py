@@ -2,6 +2,7 @@
 
 import copy
 import json
+import mmap
 import os
 import shutil
 import subprocess
@@ -132,6 +133,19 @@ def notes(path):
     return [int(line) for line in path.read_text().split()] if path.exists() else []
 
 
+def events_in(log):
+    """Fails on a damaged line, except at a page boundary, where SIGKILL can end a write."""
+    start = 0
+    for line in log.splitlines(keepends=True):
+        end = start + len(line)
+        try:
+            yield json.loads(line)
+        except ValueError:
+            if start // mmap.PAGESIZE == end // mmap.PAGESIZE:
+                raise
+        start = end
+
+
 class Direction:
     """One way through the protocol. Each artifact carries a number in the unknown field `n`."""
 
@@ -184,8 +198,7 @@ class Direction:
         return sorted(interop.load_document(path, self.contract).data["n"] for path in paths)
 
     def logged(self, folder):
-        lines = self.spool.log.read_text().splitlines() if self.spool.log.exists() else []
-        events = [*map(json.loads, lines)]
+        events = events_in(self.spool.log.read_bytes()) if self.spool.log.exists() else []
         return [event for event in events if event["event"] == self.spool.events[folder]]
 
     def leftovers(self):

@@ -155,6 +155,19 @@ def test_commit_whose_note_a_power_cut_lost_is_not_logged_twice(library, directi
     assert direction.leftovers() == []
 
 
+def test_event_that_a_kill_cut_short_is_logged_again(library, direction):
+    direction.publish()
+    consumed(library, direction)
+    [event] = direction.logged("processed")
+    claim = direction.spool.pending / f".claims/processed-1-1-{event['id']}"
+    claim.mkdir()
+    os.link(event["path"], claim / Path(event["path"]).name)
+    direction.spool.log.write_bytes(direction.spool.log.read_bytes()[:-2])
+    consumed(library, direction)
+    *_, last = direction.spool.log.read_text().splitlines()
+    assert json.loads(last)["id"] == event["id"]
+
+
 @pytest.mark.parametrize("was_logged", [False, True])
 def test_artifact_whose_note_a_power_cut_lost_has_one_event(library, direction, was_logged):
     path = direction.publish()

@@ -1,5 +1,6 @@
 import json
 import logging
+import os
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
@@ -23,6 +24,19 @@ def test_append_after_torn_line_keeps_the_new_event(log):
     assert (personas(read_signals()), status_of(Seeds().spool).damaged_lines) == ([1], 0)
     append_signal(ProjectionEvent(persona="3"))
     assert (personas(read_signals()), status_of(Seeds().spool).damaged_lines) == ([1, 3], 1)
+
+
+def test_line_that_is_torn_just_before_our_write_does_not_swallow_our_event(log, monkeypatch):
+    def write_after_a_killed_writer(descriptor, content):
+        monkeypatch.setattr(os, "write", write)
+        add(log, line(2)[:-4])
+        return write(descriptor, content)
+
+    write = os.write
+    add(log, 1)
+    monkeypatch.setattr(os, "write", write_after_a_killed_writer)
+    append_signal(ProjectionEvent(persona="3"))
+    assert personas(read_signals()) == [1, 3]
 
 
 def test_line_separator_is_read_as_text_and_written_escaped(log):

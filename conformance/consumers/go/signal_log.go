@@ -38,11 +38,22 @@ func AppendSignal(log, contractName string, event Event) error {
 	if err != nil {
 		return err
 	}
-	if size, _ := file.Seek(0, io.SeekEnd); size > 0 && !bytes.Equal(bytesAt(file, size-1, 1), []byte("\n")) {
-		line = append([]byte("\n"), line...)
+	for isJoined := true; isJoined && err == nil; {
+		whole := line
+		if size, _ := file.Seek(0, io.SeekEnd); !startsLine(file, size) {
+			whole = append([]byte("\n"), line...)
+		}
+		_, err = file.Write(whole)
+		// A writer that was killed since that look may have left a torn line, which ours has joined.
+		end, _ := file.Seek(0, io.SeekCurrent)
+		isJoined = !startsLine(file, end-int64(len(line)))
 	}
-	_, err = file.Write(line)
 	return errors.Join(err, file.Sync(), file.Close())
+}
+
+func startsLine(file *os.File, offset int64) bool {
+	before := bytesAt(file, offset-1, 1)
+	return len(before) == 0 || before[0] == '\n'
 }
 
 func openLog(log string) (*os.File, error) {
@@ -52,18 +63,23 @@ func openLog(log string) (*os.File, error) {
 	return os.OpenFile(log, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
 }
 
-// logMentions reports whether a text occurs in the log as a JSON string. Only recovery asks.
+// logMentions reports whether an event in the log holds a text. Only recovery asks.
 func logMentions(log, text string) bool {
 	file, err := os.Open(log)
 	if err != nil {
 		return false
 	}
 	defer file.Close()
-	line, _ := asciiJSON(text)
+	quoted, _ := asciiJSON(text)
 	for position := int64(0); ; position += maxLine {
-		block := bytesAt(file, position, maxLine+int64(len(line)))
-		if len(block) == 0 || bytes.Contains(block, bytes.TrimSpace(line)) {
-			return len(block) > 0
+		block := bytesAt(file, position, 2*maxLine)
+		if len(block) == 0 {
+			return false
+		}
+		for line := range bytes.Lines(block) {
+			if bytes.Contains(line, bytes.TrimSpace(quoted)) && parseSignal(line) != nil {
+				return true
+			}
 		}
 	}
 }

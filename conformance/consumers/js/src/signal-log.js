@@ -25,18 +25,26 @@ export function appendSignal(log, contract, event) {
   const line = encodeSignal(contract, event);
   makeFolder(dirname(log));
   withFile(log, "a+", (file) => {
-    const { size } = fs.fstatSync(file);
-    const whole = size > 0 && readAt(file, size - 1, 1)[0] !== LF ? `\n${line}` : line;
-    if (fs.writeSync(file, whole) < whole.length) throw new Error(`${log}: the disk is full`);
+    for (let isJoined = true; isJoined; ) {
+      const { size } = fs.fstatSync(file);
+      const whole = size > 0 && readAt(file, size - 1, 1)[0] !== LF ? `\n${line}` : line;
+      if (fs.writeSync(file, whole) < whole.length) throw new Error(`${log}: the disk is full`);
+      // A writer that was killed since that look may have left a torn line, which ours has joined.
+      const added = readAt(file, size, Infinity);
+      isJoined = (added[added.indexOf(line) - 1] ?? LF) !== LF;
+    }
     fs.fsyncSync(file);
   });
 }
 
-/** Whether `text` occurs in the log. Only recovery asks. @param {string} log @param {string} text */
+/** Whether an event in the log holds `text`. Only recovery asks. @param {string} log @param {string} text */
 export const logMentions = (log, text) =>
   withFile(log, "a+", (file) => {
     for (let position = 0; position < fs.fstatSync(file).size; position += MAX_LINE) {
-      if (readAt(file, position, MAX_LINE + Buffer.byteLength(text)).includes(text)) return true;
+      const lines = readAt(file, position, 2 * MAX_LINE)
+        .toString()
+        .split("\n");
+      if (lines.some((line) => line.includes(text) && parseSignal(Buffer.from(line)))) return true;
     }
     return false;
   });

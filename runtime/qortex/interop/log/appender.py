@@ -34,8 +34,17 @@ class Appender:
 
     def append(self, lines: bytes) -> None:
         """Add one or more whole lines."""
-        if self._is_torn():
-            lines = b"\n" + lines
+        self._write(b"\n" + lines if self._is_torn() else lines)
+        # A writer that was killed since that look may have left a torn line, which ours has joined.
+        while self._byte_before(lines) not in (b"", b"\n"):
+            lines = lines[: lines.index(b"\n") + 1]
+            self._write(lines)
+
+    def _byte_before(self, written: bytes) -> bytes:
+        start = os.lseek(self.descriptor, 0, os.SEEK_CUR) - len(written)
+        return os.pread(self.descriptor, 1, start - 1) if start > 0 else b""
+
+    def _write(self, lines: bytes) -> None:
         try:
             # One write: a second could land after another process's line.
             if os.write(self.descriptor, lines) < len(lines):
