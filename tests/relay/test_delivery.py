@@ -97,23 +97,29 @@ def test_receiver_that_dies_at_any_step_publishes_once(graph, member, monkeypatc
     assert handled + member.seeds.drain() == [1]
 
 
+@pytest.mark.parametrize("has_unique_name", [False, True])
 @pytest.mark.parametrize("is_rotated", [False, True])
 @pytest.mark.parametrize("step", ["move_to", "append"])
-def test_receiver_that_is_killed_repeats_nothing_after_a_prune(graph, member, step, is_rotated):
+def test_receiver_that_is_killed_repeats_nothing_after_a_prune(
+    graph, member, step, is_rotated, has_unique_name
+):
     def receive_until_killed():
         setattr(Ledger if step == "move_to" else Appender, step, lambda *_: os._exit(9))
         member.receive("seeds")
 
-    graph.seeds.publish(1)
-    graph.seeds.drop("rules", n=2)
+    # One artifact, because the network decides which of several share the group that is cut short.
+    if has_unique_name:
+        graph.seeds.publish(1)
+    else:
+        graph.seeds.drop("rules", n=1)
     graph.send("seeds")
     assert join(fork(receive_until_killed)) == 9
-    assert sorted(member.seeds.drain()) == [1, 2]
+    assert member.seeds.drain() == [1]
     with later(10):
         list(prune(member.seeds.spool, 0))
         if is_rotated:
             member.seeds.spool.log.rename(f"{member.seeds.spool.log}.1")
-        assert member.receive("seeds") == Counts(skipped=2)
+        assert member.receive("seeds") == Counts(skipped=1)
     assert files(member.seeds) == {}
 
 
