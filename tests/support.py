@@ -13,7 +13,6 @@ import warnings
 from contextlib import contextmanager
 from pathlib import Path
 
-import click
 import pytest
 
 from qortex import interop
@@ -254,12 +253,3 @@ def adapter(language):
             f"the {language} consumer is not built"
         )
     return command
-
-
-def leaves(command):
-    """The commands under a group that do something."""
-    if not isinstance(command, click.Group):
-        return [command]
-    context = click.Context(command)
-    children = [command.get_command(context, name) for name in command.list_commands(context)]
-    return [leaf for child in children for leaf in leaves(child)]

@@ -4,12 +4,14 @@ import pty
 import re
 import subprocess
 
+import click
 import pytest
 import yaml
 
 from qortex.cli import qortex as root_command
+from qortex.cli import reference
 from qortex.interop.documents.contract import all_contracts
-from tests.support import QORTEX, SEED_YAML, Seeds, example, leaves, qortex, seed
+from tests.support import QORTEX, SEED_YAML, Seeds, example, qortex, seed
 
 
 @pytest.fixture(autouse=True)
@@ -166,7 +168,7 @@ def test_long_command_shows_progress_on_a_terminal():
 
 
 def test_every_command_has_help_and_an_example():
-    commands = leaves(root_command)
+    commands = [each.command for each in reference.commands(click.Context(root_command))]
     assert len(commands) > 25
     assert [command.name for command in commands if not (command.help and command.epilog)] == []
 

@@ -14,7 +14,6 @@ from msgspec.structs import replace
 
 from qortex.codegen.compat.examples import Search
 from qortex.codegen.compat.proofs import (
-    Schema,
     as_mapping,
     both,
     covers,
@@ -30,6 +29,7 @@ from qortex.codegen.compat.structure import (
     successor,
     variants_of,
 )
+from qortex.codegen.sources import Schema
 
 Effect = Literal["breaking", "widening", "compatible"]
 

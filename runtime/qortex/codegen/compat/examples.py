@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from itertools import chain, islice, product
 from typing import Any
 
-from qortex.codegen.compat.proofs import Schema, as_mapping, both, simplified, validator
+from qortex.codegen.compat.proofs import as_mapping, both, simplified, validator
+from qortex.codegen.sources import Schema
 
 _TYPES = ("string", "integer", "number", "boolean", "null", "array", "object")
 _MOST_TRIES = 3000

@@ -10,15 +10,12 @@ from typing import Any
 import jsonschema_rs
 
 from qortex.codegen.bundle import bundle
-from qortex.codegen.compat.proofs import Schema
 from qortex.codegen.model import type_names
-from qortex.codegen.sources import ContractError, Sources
+from qortex.codegen.sources import ANNOTATIONS, ContractError, Schema, Sources
 
 _CONTRACT = re.compile(r"(.+\.v[0-9]+)(\.0)?\.schema\.json")
-_ANNOTATIONS = {
-    *("$schema", "$id", "$comment", "title", "description", "examples", "default", "deprecated"),
-    *("definitions", "$defs"),
-}
+# An exported schema of another tool may also have these three, which codegen refuses.
+_ANNOTATIONS = ANNOTATIONS | {"$id", "$defs", "default"}
 _NAMED_SCHEMAS = ("properties", "patternProperties", "dependencies")
 _DATA = ("enum", "const", "required")
 # Draft-07 would pass over these, and so over every change to them.

@@ -6,7 +6,7 @@ from typing import Any
 import jsonschema_rs
 from jsonschema_rs import canonical
 
-Schema = dict[str, Any]
+from qortex.codegen.sources import Schema
 
 NOTHING: Schema = {"not": {}}
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from itertools import chain, combinations
 
-from qortex.codegen.compat.proofs import Schema, as_mapping, both, is_empty, spelling, validator
+from qortex.codegen.compat.proofs import as_mapping, both, is_empty, spelling, validator
+from qortex.codegen.sources import Schema
 
 _UNIONS = ("anyOf", "oneOf")
 

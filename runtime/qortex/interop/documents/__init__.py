@@ -1,7 +1,6 @@
 """From bytes to a valid, typed document, or to its problems."""
 
 from qortex.interop.documents.contract import (
-    CONTRACTS_VARIABLE,
     Contract,
     Schema,
     add_contracts,
@@ -30,7 +29,6 @@ from qortex.interop.documents.wording import suggest
 from qortex.interop.limits import LINE_TOO_LARGE, MAX_LINE_BYTES, MAX_PROBLEMS, MORE
 
 __all__ = [
-    "CONTRACTS_VARIABLE",
     "LINE_TOO_LARGE",
     "MAX_LINE_BYTES",
     "MAX_PROBLEMS",
