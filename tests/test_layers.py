@@ -7,6 +7,7 @@ import pytest
 from qortex import interop
 from tests.support import CHECKOUT
 
+SOURCE_FOLDERS = ["generated/python", "runtime", "codegen", "conformance", "apps"]
 CORE = {"_system", "contracts", "interop"}
 ENDS = {"_rulebase", "graph", "buildlog"}
 PACKAGE_MAY_IMPORT = {
@@ -35,7 +36,7 @@ CORE_LAYERS = [
 ]
 FILES = {
     path.relative_to(root).with_suffix("").parts: path
-    for root in (CHECKOUT / "runtime/qortex", CHECKOUT / "generated/python/qortex")
+    for root in (CHECKOUT / folder / "qortex" for folder in SOURCE_FOLDERS)
     for path in root.rglob("*.py")
     if "node_modules" not in path.parts
 }

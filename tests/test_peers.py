@@ -8,7 +8,7 @@ import pytest
 
 from qortex import buildlog, graph, interop
 from qortex._rulebase.projects import find_project
-from tests.ends.support import repository, served
+from tests.apps.rulebase.support import repository, served
 from tests.environments import REAL_BUILDLOG, REAL_QORTEX, make_environment, run
 from tests.support import CHECKOUT, Emissions, Seeds, qortex, rule, seed
 

@@ -6,7 +6,7 @@ from contextlib import chdir
 from functools import partial
 
 from qortex import buildlog
-from tests.agents.support import connected, repository, store, write
+from tests.apps.agents.support import connected, repository, store, write
 from tests.benchmarks.harness import row, shown, table
 
 SIZES = (100, 1000)

@@ -11,8 +11,8 @@ from pathlib import Path
 from random import Random
 
 from qortex import hooks as package
+from tests.apps.hooks.support import Claude, import_rules, repository
 from tests.benchmarks.harness import row, shown, table
-from tests.hooks.support import Claude, import_rules, repository
 
 SIZES = (1000, 10_000)
 RUNS = 15

@@ -8,10 +8,10 @@ import time
 from random import Random
 
 from qortex import buildlog, graph, interop
+from tests.apps.rulebase.simulation import NAMINGS, BetaArms, Ours, mean_regret
+from tests.apps.rulebase.support import repository
 from tests.benchmarks import inputs
 from tests.benchmarks.harness import HERE, against, row, shown, table
-from tests.ends.simulation import NAMINGS, BetaArms, Ours, mean_regret
-from tests.ends.support import repository
 from tests.environments import REAL_BUILDLOG, make_environment, run
 
 # The constants of selection were tuned on worlds 0 to 99.

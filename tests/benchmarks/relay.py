@@ -8,9 +8,9 @@ import time
 
 from qortex import interop
 from qortex._system.files import sync, sync_files
+from tests.apps.relay.team import Machine, NatsServer
 from tests.benchmarks import inputs
 from tests.benchmarks.harness import row, shown, table
-from tests.relay.team import Machine, NatsServer
 from tests.support import fork, join
 
 TEAMS = {1: 2000, 10: 1000, 50: 500}

@@ -11,7 +11,7 @@ import pytest
 
 from qortex._rulebase.globs import covers
 from qortex.interop import LogReader, sanitize_rule_text, write_seed_to_pending
-from tests.agents.test_globs import CASES as GLOB_CASES
+from tests.apps.agents.test_globs import CASES as GLOB_CASES
 from tests.conformance.languages import LANGUAGES, LIBRARIES, spool_of, started
 from tests.environments import run
 from tests.support import GO_PROGRAMS, JS_CONSUMER, adapter, qortex, rule, seed

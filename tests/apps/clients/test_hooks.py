@@ -1,0 +1,125 @@
+"""The whole loop in the real clients, judged by what they send to the model."""
+
+import shutil
+
+import pytest
+
+from tests.apps.clients.harness import Claude
+from tests.apps.hooks.support import import_rules, repository
+from tests.support import qortex
+
+pytestmark = pytest.mark.clients
+
+MIGRATE = """#!/bin/sh
+[ "$1" = --ledger ] || { echo "error: the invoices migration needs a ledger" >&2; exit 2; }
+"""
+LESSON = "Run `sh migrate.sh --ledger main` instead of `sh migrate.sh`"
+
+
+def init(client, folder):
+    qortex("init", "--client", client.name, cwd=folder)
+    client.trust(folder)
+    return folder
+
+
+def test_a_failure_mended_twice_reaches_another_repository_after_one_review(client, shop, tmp_path):
+    blog = init(client, repository(tmp_path / "blog"))
+    init(client, shop)
+    (shop / "migrate.sh").write_text(MIGRATE)
+    mending = [client.shell("sh migrate.sh"), client.shell("sh migrate.sh --ledger main")]
+    matching, other = "Migrate the invoices to the new ledger", "Bake a chocolate cake"
+
+    client.run(shop, "Do the first task", mending)
+    assert LESSON not in qortex("review", "--json", cwd=shop).stdout
+    client.run(shop, "Do the second task", mending)
+    assert LESSON not in client.run(blog, matching).sent()
+    assert LESSON in qortex("review", stdin="a\n", cwd=shop).stdout
+
+    assert f"] {LESSON}" in client.run(blog, matching).sent(0)
+    assert LESSON not in client.run(blog, other).sent()
+    failing = client.run(shop, other, mending[:1])
+    assert (LESSON in failing.sent(0), LESSON in failing.sent(1)) == (False, True)
+    qortex("doctor", cwd=shop)
+
+
+def test_scan_reads_the_transcripts_of_sessions_before_init(client, shop):
+    (shop / "migrate.sh").write_text(MIGRATE)
+    mending = [client.shell("sh migrate.sh"), client.shell("sh migrate.sh --ledger main")]
+    for prompt in ("Do the task", "remember: Greet each customer by name"):
+        client.run(shop, prompt, mending)
+    found = qortex("buildlog", "scan", cwd=shop).stdout
+    assert f"in 2 sessions: {LESSON}" in found
+    assert "remembered: Greet each customer by name" in found
+
+
+def test_a_sub_agent_of_claude_gets_the_pinned_rules(home, shop):
+    client = Claude(home)
+    init(client, shop)
+    import_rules({"rule": "Never log a card number", "pinned": True})
+    task = {"description": "Look", "prompt": "Look around", "run_in_background": False}
+    # The second turn is the sub-agent's, and ends it.
+    run = client.run(shop, "Tidy up", [{"name": "Agent", "arguments": task}, None])
+    assert "Tidy up" not in run.sent(1)
+    assert "Never log a card number" in run.sent(1)
+
+
+def test_a_guarded_command_never_runs(client, shop):
+    init(client, shop)
+    guard = {"commands": ["touch forbidden*"], "paths": ["gen/**"]}
+    import_rules({"rule": "Leave the vault alone", "guard": guard})
+    calls = [
+        client.shell("touch before && touch forbidden"),
+        client.write(shop / "gen/types.ts", "x\n"),
+        client.shell("touch allowed"),
+    ]
+    run = client.run(shop, "Tidy up", calls)
+    assert {path.name for path in shop.glob("[!.]*")} == {"allowed"}
+    assert "forbids that" not in run.sent(0)
+    assert "Leave the vault alone" in run.sent(1).partition("forbids that")[2]
+
+
+def test_rules_arrive_once_and_at_their_moment(client, shop):
+    (shop / "AGENTS.md").write_text("- Always run the linter before a commit\n")
+    init(client, shop)
+    import_rules(
+        {"rule": "Never log a card number", "pinned": True},
+        {"rule": "Keep money in cents", "paths": ["billing/**"]},
+    )
+    run = client.run(shop, "Tidy up", [client.write(shop / "billing/pay.py", "x = 1\n")])
+    assert "Keep money in cents" not in run.sent(0)
+    for rule in ("Always run the linter", "Never log a card number", "Keep money in cents"):
+        assert run.sent().count(rule) == 1, rule
+
+
+def test_a_prompt_that_says_remember_teaches_the_next_session(client, shop):
+    init(client, shop)
+    client.run(shop, "remember: Deploy to staging only from the release branch")
+    assert (
+        "only from the release branch" in client.run(shop, "Deploy the release to staging").sent()
+    )
+
+
+@pytest.fixture
+def teammate(client, shop, tmp_path, monkeypatch):
+    """A client that lacks qortex, in a repository that someone else has set up."""
+    with monkeypatch.context() as patch:
+        patch.setenv("HOME", str(tmp_path))
+        qortex("init", "--client", client.name, cwd=shop)
+    client.path = client.path.partition(":")[2]
+    assert shutil.which("qortex", path=client.path) is None
+    return client
+
+
+def test_a_teammate_without_qortex_sees_no_error(teammate, shop):
+    teammate.trust(shop)
+    run = teammate.run(shop, "Tidy up", [teammate.shell("touch done")])
+    assert (shop / "done").exists()
+    assert run.complaints() == []
+    assert "hook error" not in run.sent()
+
+
+def test_a_hook_that_failed_for_that_teammate_would_be_seen(teammate, shop):
+    for settings in shop.glob(".*/*.json"):
+        settings.write_text(settings.read_text().replace("2>/dev/null || true", "|| false"))
+    teammate.trust(shop)
+    assert teammate.run(shop, "Tidy up").complaints()
