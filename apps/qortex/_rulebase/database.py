@@ -16,8 +16,9 @@ if TYPE_CHECKING:
     from qortex._system.files import StrPath
     from qortex.interop import InteropConfig
 
-VERSION = 3
+VERSION = 4
 BUSY_SECONDS = 60.0
+_READER_SECONDS = 0.2
 _CACHE_KIB = 64 * 1024
 
 
@@ -56,6 +57,17 @@ class Store:
                 self.upgrade(db)
             yield db
 
+    @contextmanager
+    def read(self) -> Iterator[sqlite3.Connection]:
+        """A connection that only reads, and needs no lock, no free disk and no writable folder.
+
+        It upgrades nothing, so the tables may be those of an earlier release.
+        """
+        escaped = self.path.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
+        with _explained(self.path), closing(_reader(f"file:{escaped}")) as db:
+            db.row_factory = sqlite3.Row
+            yield db
+
     def upgrade(self, db: sqlite3.Connection) -> None:
         """Bring an empty or older store to this release's tables, in one transaction."""
         from qortex._rulebase.migrations import UPGRADES
@@ -84,15 +96,36 @@ class BuildlogStore(Store):
 @contextmanager
 def connect(path: StrPath, timeout: float = BUSY_SECONDS) -> Iterator[sqlite3.Connection]:
     """A durable connection in autocommit mode. SQLite's errors leave it as `StoreError`."""
+    with (
+        _explained(path),
+        closing(sqlite3.connect(path, timeout=timeout, isolation_level=None)) as db,
+    ):
+        db.row_factory = sqlite3.Row
+        db.execute("PRAGMA synchronous = FULL")
+        # On macOS a plain fsync leaves the data in the drive's cache.
+        db.execute("PRAGMA fullfsync = ON")
+        # With the default of 2 MB, bulk writes slow down as the indexes outgrow it.
+        db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
+        yield db
+
+
+def _reader(uri: str) -> sqlite3.Connection:
+    db = sqlite3.connect(f"{uri}?mode=rw", timeout=_READER_SECONDS, uri=True)
     try:
-        with closing(sqlite3.connect(path, timeout=timeout, isolation_level=None)) as db:
-            db.row_factory = sqlite3.Row
-            db.execute("PRAGMA synchronous = FULL")
-            # On macOS a plain fsync leaves the data in the drive's cache.
-            db.execute("PRAGMA fullfsync = ON")
-            # With the default of 2 MB, bulk writes slow down as the indexes outgrow it.
-            db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
-            yield db
+        db.execute("PRAGMA query_only = ON")
+        db.execute("BEGIN")
+        version_of(db)
+    except sqlite3.OperationalError:
+        # The log's index cannot be made or locked. The file alone has all but the latest writes.
+        db.close()
+        return sqlite3.connect(f"{uri}?immutable=1", uri=True)
+    return db
+
+
+@contextmanager
+def _explained(path: StrPath) -> Iterator[None]:
+    try:
+        yield
     except sqlite3.Error as error:
         from qortex._rulebase.errors import StoreError
 

@@ -8,7 +8,7 @@ import pytest
 
 from qortex import buildlog, graph
 from qortex._rulebase import migrations
-from qortex._rulebase.database import VERSION, column
+from qortex._rulebase.database import VERSION, column, put_setting, setting
 from qortex.graph import intake
 from qortex.interop import LeavePending
 from tests.apps.rulebase.support import edge, emit, manifest
@@ -40,6 +40,32 @@ def test_store_of_a_later_release_is_refused(store):
         db.execute(f"PRAGMA user_version = {VERSION + 1}")
     with pytest.raises(graph.StoreError, match="a newer qortex-interop"), store.open():
         pass
+
+
+def test_reading_needs_no_lock(store):
+    with store.open() as db:
+        put_setting(db, "answer", 42)
+    with closing(sqlite3.connect(store.path, isolation_level=None)) as holder:
+        holder.execute("PRAGMA locking_mode = EXCLUSIVE")
+        holder.execute("BEGIN EXCLUSIVE")
+        with store.read() as db:
+            assert setting(db, "answer") == 42
+
+
+def test_reading_needs_no_room_for_the_index_of_the_log(store):
+    with store.open() as db:
+        put_setting(db, "answer", 42)
+    Path(f"{store.path}-wal").mkdir()
+    with store.read() as db:
+        assert setting(db, "answer") == 42
+
+
+def test_reading_sees_what_only_the_log_holds(home):
+    store = buildlog.Buildlog(home / "a?b#c%41")
+    with store.open() as writer:
+        put_setting(writer, "answer", 42)
+        with store.read() as db:
+            assert setting(db, "answer") == 42
 
 
 def test_failed_migration_changes_nothing(store, monkeypatch):

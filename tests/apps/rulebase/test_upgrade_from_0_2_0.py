@@ -144,8 +144,8 @@ def test_upgraded_store_has_the_tables_of_a_new_one_and_its_own_id(end, home):
 def test_migrations_import_no_live_code():
     modules = {
         node.module
-        for path in (CHECKOUT / "apps/qortex/_rulebase/migrations").glob("*.py")
+        for path in (CHECKOUT / "apps/qortex/_rulebase/migrations").rglob("*.py")
         for node in ast.walk(ast.parse(path.read_text()))
         if isinstance(node, ast.ImportFrom) and node.module.startswith("qortex")
     }
-    assert modules == {"qortex._rulebase.migrations", "qortex._rulebase.migrations.shared"}
+    assert {tuple(each.split(".")[1:3]) for each in modules} == {("_rulebase", "migrations")}

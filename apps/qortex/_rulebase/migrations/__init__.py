@@ -1,9 +1,31 @@
 """The stores' tables, and all that reads an older store.
 
-Nothing here imports the rest of the project, so a released step does the same for ever. A later
+A new store takes the same steps as an old one. A released step is never edited, and a later
 release adds a step after these.
 """
 
-from qortex._rulebase.migrations import buildlog, graph
+import sqlite3
+from importlib import import_module
+from pkgutil import iter_modules
 
-UPGRADES = {"qortex": graph.upgrade, "buildlog": buildlog.upgrade}
+from qortex._rulebase.migrations import v4
+from qortex._rulebase.migrations.v3 import buildlog, graph
+
+_SUBJECTS = [import_module(f"{v4.__name__}.{each.name}") for each in iter_modules(v4.__path__)]
+
+
+def _upgrade_graph(db: sqlite3.Connection, version: int) -> None:
+    if version < 3:
+        graph.upgrade(db, version)
+    for subject in _SUBJECTS:
+        subject.upgrade_graph(db)
+
+
+def _upgrade_buildlog(db: sqlite3.Connection, version: int) -> None:
+    if version < 3:
+        buildlog.upgrade(db, version)
+    for subject in _SUBJECTS:
+        subject.upgrade_buildlog(db)
+
+
+UPGRADES = {"qortex": _upgrade_graph, "buildlog": _upgrade_buildlog}

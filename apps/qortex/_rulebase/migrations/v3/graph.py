@@ -6,7 +6,7 @@ import os
 import re
 import sqlite3
 
-from qortex._rulebase.migrations.shared import (
+from qortex._rulebase.migrations.v3.shared import (
     Rule,
     add_aliases,
     digest,

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from qortex._rulebase.migrations.shared import (
+from qortex._rulebase.migrations.v3.shared import (
     digest,
     fingerprint,
     has_filler,
