@@ -140,10 +140,10 @@ type Coverage struct {
 	// The ids of the graphs whose place this one has taken. A consumer drops their rules.
 	Replaces []string `json:"replaces,omitzero"`
 
-	// The fingerprints of the lessons that a person rejected or reworded. A tool that learned
-	// one of them stops serving it. To make a fingerprint, sanitize the text, apply NFKC and
-	// case folding, join its words with single spaces, and drop any final spaces and full stops
-	// (U+002E and U+3002). It is the first 16 hex digits of the SHA-256 of that in UTF-8.
+	// The fingerprints of the lessons that a person rejected, reworded or replaced. A tool that
+	// learned one of them stops serving it. To make a fingerprint, sanitize the text, apply NFKC
+	// and case folding, join its words with single spaces, and drop any final spaces and full
+	// stops (U+002E and U+3002). It is the first 16 hex digits of the SHA-256 of that in UTF-8.
 	Withdrawn []string `json:"withdrawn,omitzero"`
 
 	// The projects whose own instruction files a tool reads from each checkout. The seed does
@@ -196,6 +196,9 @@ type CuratedRule struct {
 
 	// What a tool stops an agent from doing, with the rule as the reason.
 	Guard *Guard `json:"guard,omitzero"`
+
+	// The failed command that the rule was learned from.
+	Failure *FailedCommand `json:"failure,omitzero"`
 
 	// A lasting name, with which the rule keeps its evidence when it is reworded.
 	ID *string `json:"id,omitzero"`
@@ -412,6 +415,30 @@ func (v Evidence) MarshalJSON() ([]byte, error) {
 	return marshal(v)
 }
 
+// A command that failed, and the one that worked in its place. `...` stands for arguments
+// that were left out.
+type FailedCommand struct {
+	// The command that failed.
+	Command string `json:"command"`
+
+	// The line of its output that gave the cause.
+	Error string `json:"error"`
+
+	// The command that worked.
+	Fix string `json:"fix"`
+
+	// The fields that the schema does not name.
+	OtherFields map[string]any `json:"-" rest:""`
+}
+
+func (v *FailedCommand) UnmarshalJSON(data []byte) error {
+	return unmarshal(data, v)
+}
+
+func (v FailedCommand) MarshalJSON() ([]byte, error) {
+	return marshal(v)
+}
+
 // The three folders of a spool. A relative path starts at the folder of the config file.
 type Folders struct {
 	// Where producers publish.
@@ -509,6 +536,9 @@ type LearnedRules struct {
 	// that field never serves them. `rule_count` leaves them out.
 	ProjectRules []Rule `json:"project_rules,omitzero"`
 
+	// In a file that a graph exported, what `covers.withdrawn` is in a projection.
+	Withdrawn []string `json:"withdrawn,omitzero"`
+
 	// Who made the seed, and when.
 	Metadata SeedMetadata `json:"metadata"`
 
@@ -574,6 +604,9 @@ type ManifestRule struct {
 
 	// The group to file the rule under.
 	Category string `json:"category"`
+
+	// The failed command that the rule was learned from.
+	Failure *FailedCommand `json:"failure,omitzero"`
 
 	// Where the rule came from.
 	Provenance ManifestProvenance `json:"provenance"`
@@ -1024,6 +1057,9 @@ type Rule struct {
 	// this, so it is ignored in an emission.
 	Guard *Guard `json:"guard,omitzero"`
 
+	// The failed command that the rule was learned from.
+	Failure *FailedCommand `json:"failure,omitzero"`
+
 	// Where the rule came from, by the producer's own account.
 	Provenance Provenance `json:"provenance"`
 
@@ -1054,6 +1090,10 @@ type RuleFile struct {
 	// The rules.
 	Rules []CuratedRule `json:"rules"`
 
+	// In an export, the fingerprints of the lessons that a person rejected, reworded or
+	// replaced.
+	Withdrawn []string `json:"withdrawn,omitzero"`
+
 	// The fields that the schema does not name.
 	OtherFields map[string]any `json:"-" rest:""`
 }
@@ -1080,6 +1120,9 @@ type Seed struct {
 	// The rules that name their `projects`. They stand apart so that a consumer which ignores
 	// that field never serves them. `rule_count` leaves them out.
 	ProjectRules []Rule `json:"project_rules,omitzero"`
+
+	// In a file that a graph exported, what `covers.withdrawn` is in a projection.
+	Withdrawn []string `json:"withdrawn,omitzero"`
 
 	// Who made the seed, and when.
 	Metadata SeedMetadata `json:"metadata"`

@@ -63,7 +63,7 @@ export interface Coverage {
   abridged?: boolean;
   /** The ids of the graphs whose place this one has taken. A consumer drops their rules. */
   replaces?: string[];
-  /** The fingerprints of the lessons that a person rejected or reworded. A tool that learned one of them stops serving it. To make a fingerprint, sanitize the text, apply NFKC and case folding, join its words with single spaces, and drop any final spaces and full stops (U+002E and U+3002). It is the first 16 hex digits of the SHA-256 of that in UTF-8. */
+  /** The fingerprints of the lessons that a person rejected, reworded or replaced. A tool that learned one of them stops serving it. To make a fingerprint, sanitize the text, apply NFKC and case folding, join its words with single spaces, and drop any final spaces and full stops (U+002E and U+3002). It is the first 16 hex digits of the SHA-256 of that in UTF-8. */
   withdrawn?: string[];
   /** The projects whose own instruction files a tool reads from each checkout. The seed does not hold those rules. */
   instructions?: OwnInstructions[];
@@ -93,6 +93,8 @@ export interface CuratedRule {
   pinned?: boolean;
   /** What a tool stops an agent from doing, with the rule as the reason. */
   guard?: Guard;
+  /** The failed command that the rule was learned from. */
+  failure?: FailedCommand;
   /** A lasting name, with which the rule keeps its evidence when it is reworded. */
   id?: string;
   /** The domain of this rule, in place of the file's. */
@@ -183,6 +185,16 @@ export interface Evidence {
   named: number;
 }
 
+/** A command that failed, and the one that worked in its place. `...` stands for arguments that were left out. */
+export interface FailedCommand {
+  /** The command that failed. */
+  command: string;
+  /** The line of its output that gave the cause. */
+  error: string;
+  /** The command that worked. */
+  fix: string;
+}
+
 /** The three folders of a spool. A relative path starts at the folder of the config file. */
 export interface Folders {
   /** Where producers publish. */
@@ -228,6 +240,8 @@ export interface LearnedRules {
   rules: Rule[];
   /** The rules that name their `projects`. They stand apart so that a consumer which ignores that field never serves them. `rule_count` leaves them out. */
   project_rules?: Rule[];
+  /** In a file that a graph exported, what `covers.withdrawn` is in a projection. */
+  withdrawn?: string[];
   /** Who made the seed, and when. */
   metadata: SeedMetadata;
 }
@@ -258,6 +272,8 @@ export interface ManifestRule {
   rule: string;
   /** The group to file the rule under. */
   category: string;
+  /** The failed command that the rule was learned from. */
+  failure?: FailedCommand;
   /** Where the rule came from. */
   provenance: ManifestProvenance;
 }
@@ -445,6 +461,8 @@ export interface Rule {
   pinned?: boolean;
   /** What a tool stops an agent from doing, with the rule as the reason. Only a person sets this, so it is ignored in an emission. */
   guard?: Guard;
+  /** The failed command that the rule was learned from. */
+  failure?: FailedCommand;
   /** Where the rule came from, by the producer's own account. */
   provenance: Provenance;
 }
@@ -459,6 +477,8 @@ export interface RuleFile {
   exported?: boolean;
   /** The rules. */
   rules: CuratedRule[];
+  /** In an export, the fingerprints of the lessons that a person rejected, reworded or replaced. */
+  withdrawn?: string[];
 }
 
 /** A set of rules that a knowledge graph hands to a coding-agent tool. */
@@ -471,6 +491,8 @@ export interface Seed {
   rules: Rule[];
   /** The rules that name their `projects`. They stand apart so that a consumer which ignores that field never serves them. `rule_count` leaves them out. */
   project_rules?: Rule[];
+  /** In a file that a graph exported, what `covers.withdrawn` is in a projection. */
+  withdrawn?: string[];
   /** Who made the seed, and when. */
   metadata: SeedMetadata;
 }

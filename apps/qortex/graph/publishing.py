@@ -12,7 +12,7 @@ from qortex._rulebase.rule_files import rules_in
 from qortex.graph.intake import ingest_emissions
 from qortex.graph.projection import draft_seed, publish_seed, with_revision
 from qortex.graph.pruning import prune_own_traffic
-from qortex.graph.rules import WAITING
+from qortex.graph.waiting import COUNT_WAITING
 
 _DAY = 24 * 3600
 
@@ -68,7 +68,7 @@ def status(store: Store) -> Status:
             keeps_current=bool(setting(db, "keeps_current")),
             is_current=not _is_due(db, draft_seed(db)),
             rules=column(db, "SELECT count(DISTINCT body) FROM active_rules")[0],
-            proposals=column(db, f"SELECT count(*) FROM proposals WHERE {WAITING}")[0],
+            proposals=column(db, COUNT_WAITING)[0],
         )
 
 

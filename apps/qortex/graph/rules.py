@@ -23,16 +23,13 @@ from qortex._rulebase.standing import Standing
 from qortex.contracts import Rule
 from qortex.graph.domains import check_domain
 from qortex.graph.proposals import Kind
+from qortex.graph.waiting import WAITING
 from qortex.interop import InteropError
 
 State = Literal["active", "proposed", "rejected"]
 
 # Comparing wordings takes time, and nobody reads further than this in one review.
 _COMPARED = 500
-# A proposal needs no review if its text is already a rule for every project.
-WAITING = """state = 'proposed' AND NOT EXISTS (
-    SELECT 1 FROM active_rules AS active
-    WHERE active.wording = proposals.wording AND projects IS NULL AND project IS NULL)"""
 
 
 class UnknownRule(InteropError, ValueError):

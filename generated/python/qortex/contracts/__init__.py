@@ -147,7 +147,7 @@ class Coverage(OpenStruct, kw_only=True):
     """
     withdrawn: list[str] | UnsetType = UNSET
     """
-    The fingerprints of the lessons that a person rejected or reworded. A tool that learned one of them stops serving it. To make a fingerprint, sanitize the text, apply NFKC and case folding, join its words with single spaces, and drop any final spaces and full stops (U+002E and U+3002). It is the first 16 hex digits of the SHA-256 of that in UTF-8.
+    The fingerprints of the lessons that a person rejected, reworded or replaced. A tool that learned one of them stops serving it. To make a fingerprint, sanitize the text, apply NFKC and case folding, join its words with single spaces, and drop any final spaces and full stops (U+002E and U+3002). It is the first 16 hex digits of the SHA-256 of that in UTF-8.
     """
     instructions: list[OwnInstructions] | UnsetType = UNSET
     """
@@ -203,6 +203,10 @@ class CuratedRule(OpenStruct, kw_only=True):
     guard: Guard | UnsetType = UNSET
     """
     What a tool stops an agent from doing, with the rule as the reason.
+    """
+    failure: FailedCommand | UnsetType = UNSET
+    """
+    The failed command that the rule was learned from.
     """
     id: str | UnsetType = UNSET
     """
@@ -354,6 +358,25 @@ class Evidence(OpenStruct, kw_only=True):
     """
 
 
+class FailedCommand(OpenStruct, kw_only=True):
+    """
+    A command that failed, and the one that worked in its place. `...` stands for arguments that were left out.
+    """
+
+    command: str
+    """
+    The command that failed.
+    """
+    error: str
+    """
+    The line of its output that gave the cause.
+    """
+    fix: str
+    """
+    The command that worked.
+    """
+
+
 class Folders(Struct, forbid_unknown_fields=True, kw_only=True):
     """
     The three folders of a spool. A relative path starts at the folder of the config file.
@@ -440,6 +463,10 @@ class LearnedRules(OpenStruct, kw_only=True):
     """
     The rules that name their `projects`. They stand apart so that a consumer which ignores that field never serves them. `rule_count` leaves them out.
     """
+    withdrawn: list[str] | UnsetType = UNSET
+    """
+    In a file that a graph exported, what `covers.withdrawn` is in a projection.
+    """
 
 
 class Logs(Struct, forbid_unknown_fields=True, kw_only=True):
@@ -496,6 +523,10 @@ class ManifestRule(OpenStruct, kw_only=True):
     provenance: ManifestProvenance
     """
     Where the rule came from.
+    """
+    failure: FailedCommand | UnsetType = UNSET
+    """
+    The failed command that the rule was learned from.
     """
 
 
@@ -803,6 +834,10 @@ class Rule(OpenStruct, kw_only=True):
     """
     What a tool stops an agent from doing, with the rule as the reason. Only a person sets this, so it is ignored in an emission.
     """
+    failure: FailedCommand | UnsetType = UNSET
+    """
+    The failed command that the rule was learned from.
+    """
 
 
 class RuleFile(OpenStruct, kw_only=True):
@@ -825,6 +860,10 @@ class RuleFile(OpenStruct, kw_only=True):
     exported: bool | UnsetType = UNSET
     """
     Whether a graph wrote the file as a copy of its rules. Importing a copy keeps no rule alive that its own source has retired.
+    """
+    withdrawn: list[str] | UnsetType = UNSET
+    """
+    In an export, the fingerprints of the lessons that a person rejected, reworded or replaced.
     """
 
 
@@ -852,6 +891,10 @@ class Seed(OpenStruct, kw_only=True):
     project_rules: list[Rule] | UnsetType = UNSET
     """
     The rules that name their `projects`. They stand apart so that a consumer which ignores that field never serves them. `rule_count` leaves them out.
+    """
+    withdrawn: list[str] | UnsetType = UNSET
+    """
+    In a file that a graph exported, what `covers.withdrawn` is in a projection.
     """
 
 
