@@ -6,12 +6,13 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from qortex.codegen.sources import Schema, contract_name
 from qortex.codegen.types import Model, names
 from qortex.codegen.types.nodes import LABELS
 from qortex.codegen.types.shapes import SAFE_INTEGER, Field, Member, Shape
-from qortex.codegen.writers import NOTICE, documentation
+from qortex.codegen.writers import NOTICE, Identifier, documentation
 
 _SCALARS = {
     "any": "any",
@@ -24,7 +25,28 @@ _SCALARS = {
 _METHODS = ("MarshalJSON", "UnmarshalJSON", "UnmarshalValue", "JSONContract")
 _SUPPORT = ("json.go", "json_read.go", "json_write.go")
 _PLAIN_KEY = re.compile(r"(?!-$)[A-Za-z0-9_$@.:/#+ -]+")
+_REST = '`json:"-" rest:""`'
 _WIDTH = 90
+
+
+class _StructField(NamedTuple):
+    comment: str
+    name: str
+    type: str
+    tag: str = ""
+    key: str | None = None
+    value: str | None = None
+
+
+def identifiers(shape: Shape, model: Model) -> Iterator[Identifier]:
+    """A named type, and then its fields, members or constants."""
+    has_fields = shape.kind in ("record", "tuple")
+    kind = "struct" if has_fields else "union" if shape.members else _structure(shape)
+    yield Identifier(shape.name, kind)
+    for each in _fields(shape) if has_fields else _members(shape):
+        yield Identifier(f"{shape.name}.{each.name}", each.type, each.key, each.value)
+    for name, value in shape.constants.items():
+        yield Identifier(name, shape.name, value=value)
 
 
 def package(model: Model) -> dict[str, str]:
@@ -106,20 +128,21 @@ def _structure(shape: Shape) -> str:
         case "map":
             return f"map[string]{_use(shape.item)}"
         case "record" | "tuple":
-            return _struct(list(_fields(shape)))
+            return _struct(_fields(shape))
         case "union":
-            return _struct(list(_members(shape)))
+            return _struct(_members(shape))
         case "never" if shape.name:
             return "struct{}"
     return _SCALARS[shape.base]
 
 
-def _struct(fields: list[str]) -> str:
+def _struct(fields: Iterator[_StructField]) -> str:
+    lines = [f"{each.comment}\t{each.name} {each.type} {each.tag}".rstrip() for each in fields]
     # With blank lines between the fields, gofmt aligns nothing.
-    return "struct {\n" + "\n\n".join(fields) + "\n}" if fields else "struct{}"
+    return "struct {\n" + "\n\n".join(lines) + "\n}" if lines else "struct{}"
 
 
-def _fields(shape: Shape) -> Iterator[str]:
+def _fields(shape: Shape) -> Iterator[_StructField]:
     is_tuple = shape.kind == "tuple"
     keys, taken = [field.key for field in shape.fields], {*_METHODS}
     named = (
@@ -129,16 +152,17 @@ def _fields(shape: Shape) -> Iterator[str]:
         name = named[field.key]
         is_pointer = not field.required or _holds_by_value(field.shape, shape)
         kind = _use(field.shape, optional=is_pointer)
-        yield _comment(field.schema, "\t") + f"\t{name} {kind} {_tag(field)}"
+        yield _StructField(_comment(field.schema, "\t"), name, kind, _tag(field), field.key)
         if not field.required and field.shape.allows_null:
-            flag = _free(f"{name}IsNull", taken)
-            meaning = f"Whether a nil {name} stands for null, and not for an absent field."
-            yield f'\t// {meaning}\n\t{flag} bool `json:"-" null:{_in_tag(field.key)}`'
+            flag, tag = _free(f"{name}IsNull", taken), f'`json:"-" null:{_in_tag(field.key)}`'
+            meaning = f"\t// Whether a nil {name} stands for null, and not for an absent field.\n"
+            yield _StructField(meaning, flag, "bool", tag, field.key)
     if shape.inner and is_tuple:
-        yield f'\t// The items that follow.\n\tRest []{_use(shape.inner)} `json:"-" rest:""`'
+        yield _StructField("\t// The items that follow.\n", "Rest", f"[]{_use(shape.inner)}", _REST)
     elif shape.inner:
-        others = f"{_free('OtherFields', taken)} map[string]{_use(shape.inner)}"
-        yield f'\t// The fields that the schema does not name.\n\t{others} `json:"-" rest:""`'
+        meaning = "\t// The fields that the schema does not name.\n"
+        kind = f"map[string]{_use(shape.inner)}"
+        yield _StructField(meaning, _free("OtherFields", taken), kind, _REST)
 
 
 def _spellings(key: str) -> list[str]:
@@ -169,7 +193,7 @@ def _in_tag(key: str) -> str:
     return _literal(key).replace("`", r"\x60")
 
 
-def _members(union: Shape) -> Iterator[str]:
+def _members(union: Shape) -> Iterator[_StructField]:
     types = Counter(member.shape.json_type for member in union.members)
     # Two lists can differ in nothing but their bounds.
     members = {_use(member.shape, optional=True): member for member in union.members}
@@ -180,9 +204,10 @@ def _members(union: Shape) -> Iterator[str]:
     labels = names.assign(wishes, {*_METHODS})
     for kind, member in members.items():
         if member.shape.kind == "null":
-            yield f"\t// Whether the value is null.\n\t{labels[kind]} bool"
+            yield _StructField("\t// Whether the value is null.\n", labels[kind], "bool")
         else:
-            yield f"\t// Set if this is the member in use.\n\t{labels[kind]} {kind}"
+            meaning = "\t// Set if this is the member in use.\n"
+            yield _StructField(meaning, labels[kind], kind, value=member.tag)
 
 
 def _labels(member: Member, union: Shape, *, is_alone: bool) -> list[str]:

@@ -6,10 +6,14 @@ from collections.abc import Iterable, Iterator
 
 from qortex.codegen.sources import Schema, contract_name, version_of
 from qortex.codegen.types import Model
-from qortex.codegen.types.shapes import SAFE_INTEGER, Shape
-from qortex.codegen.writers import NOTICE, as_json, documentation
+from qortex.codegen.types.shapes import SAFE_INTEGER, Field, Shape
+from qortex.codegen.writers import NOTICE, Identifier, as_json, documentation
 
 _IDENTIFIER = re.compile("[A-Za-z_][A-Za-z0-9_]*")
+_OBJECT_METHODS = (
+    *("constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable"),
+    *("toLocaleString", "toString", "valueOf"),
+)
 _WIDTH = 100
 
 
@@ -29,6 +33,24 @@ def package(model: Model, name: str) -> dict[str, str]:
     return {"index.d.ts": code, "index.js": values, "package.json": as_json(manifest)}
 
 
+def identifiers(shape: Shape, model: Model) -> Iterator[Identifier]:
+    """A named type, and then its fields, values or members."""
+    if shape.kind == "record":
+        yield Identifier(shape.name, "struct")
+        for name, kind, field in _properties(shape):
+            whole = f"{kind} | undefined" if field and not field.required else kind
+            yield Identifier(f"{shape.name}.{name}", whole, field.key if field else None)
+    elif shape.values:
+        yield Identifier(shape.name, shape.json_type)
+        for value in shape.values:
+            yield Identifier(f"{shape.name}.{_literal(value)}", shape.name, value=value)
+    elif shape.members:
+        yield Identifier(shape.name, "union")
+        yield from (Identifier(f"{shape.name}.{option}", option) for option in _structure(shape))
+    else:
+        yield Identifier(shape.name, " | ".join(_structure(shape)))
+
+
 def _declaration(shape: Shape) -> Iterator[str]:
     yield from _comment(shape.schema)
     if shape.kind != "record" or not (shape.fields or shape.inner):
@@ -39,20 +61,31 @@ def _declaration(shape: Shape) -> Iterator[str]:
         yield line
         return
     yield f"export interface {shape.name} {{"
-    for field in shape.fields:
-        yield from _comment(field.schema, "  ")
-        yield f"  {_key(field.key)}{'' if field.required else '?'}: {_use(field.shape)};"
-    if shape.inner and shape.prefixes:
-        yield from (
-            f"  [key: `{start}${{string}}`]: {_use(shape.inner)};" for start in shape.prefixes
-        )
-    # Most objects may hold other fields, but an index signature would let a misspelt one compile.
-    elif shape.has_map or not shape.fields:
-        values = _options([shape.item, *(field.shape for field in shape.fields)])
-        if values != ["unknown"] and not all(field.required for field in shape.fields):
-            values.append("undefined")
-        yield f"  [key: string]: {' | '.join(values)};"
+    for name, kind, field in _properties(shape):
+        yield from _comment(field.schema if field else {}, "  ")
+        yield f"  {name}{'?' if field and not field.required else ''}: {kind};"
     yield "}"
+
+
+def _properties(record: Shape) -> Iterator[tuple[str, str, Field | None]]:
+    """The name and type of each field of an interface, and then of each index signature."""
+    for field in record.fields:
+        yield _key(field.key), " | ".join([_use(field.shape), *_inherited([field])]), field
+    if record.inner and record.prefixes:
+        for start in record.prefixes:
+            yield f"[key: `{start}${{string}}`]", _use(record.inner), None
+    # Most objects may hold other fields, but an index signature would let a misspelt one compile.
+    elif record.has_map or (record.inner and not record.fields):
+        values = _options([record.item, *(field.shape for field in record.fields)])
+        if values != ["unknown"] and not all(field.required for field in record.fields):
+            values += [*_inherited(record.fields), "undefined"]
+        yield "[key: string]", " | ".join(values), None
+
+
+def _inherited(fields: list[Field]) -> list[str]:
+    """The types of the methods that an object has in place of those fields, if they are absent."""
+    keys = (field.key for field in fields if not field.required and field.shape.kind != "any")
+    return [f'globalThis.Object["{key}"]' for key in keys if key in _OBJECT_METHODS]
 
 
 def _use(shape: Shape) -> str:
