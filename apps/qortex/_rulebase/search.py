@@ -1,15 +1,19 @@
 """Finds the rules whose words a task shares, with SQLite's FTS5.
 
-A store that uses this has the table
-`rule_words USING fts5(rule, detail, history, tokenize = 'porter unicode61')`,
-in which each rule has a number of the store's choosing.
+A store that uses this has the table `rule_words USING fts5(rule, detail, history)` with this
+module's `TOKENIZER`, in which each rule has a number of the store's choosing.
 """
 
+import json
 import math
 import re
 import sqlite3
+import unicodedata
 from collections.abc import Collection, Iterable
 from contextlib import closing
+
+# Without the last category, the vowel signs of a script such as Hindi would end a word.
+TOKENIZER = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'"
 
 # What a perfect match adds to a rule's score, which is in log-odds.
 RELEVANCE_WEIGHT = 2.0
@@ -18,10 +22,14 @@ _MOST_TASK_WORDS = 200
 _MOST_TASK_CHARACTERS = 20_000
 # A small store says little about which words are rare, so it is judged among this many others.
 _IMAGINED_RULES = 300
+# The cosine from which a match is clear. It was set on real prompts, as were the three weights.
+_CLEAR = 0.27
+_WEIGHT_OF_DETAIL = 0.5
+_WEIGHT_OF_EVERYDAY_WORD = 0.5
+_WEIGHT_OF_UNKNOWN_WORD = 0.6
 
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-# Chinese and Japanese have no spaces, so each of their characters is a word.
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]{2,}")
+_ASCII_SEPARATORS = re.compile(r"[\x00-/:-`{-\x7f]+")
 _FILE_ENDING = re.compile(r"(?<=\w)\.(\w+)")
 _KIND_OF_FILE = {
     ending: kind
@@ -46,6 +54,21 @@ _COMMON = """
     with would you your
 """
 _STOP_WORDS = frozenset(_COMMON.split())
+# People say these to an agent whatever the work is about, although few rules may have them.
+_EVERYDAY = """
+    actually address again agent already another anything apply approach back bad better between
+    both branch bug build call care case change check clean close code command comment commit
+    common complete consider contain content continue correct create current data default delete
+    didn different doesn done each end ensure error even example exist explain fail feature few file
+    find fine first fix folder follow full function generate get git github give go good got handle
+    happen help implement improve include instead isn issue keep know last later like line list
+    local log look made main mean merge message method miss move name need new next off ok okay old
+    one open option output part pass path place plan point pr problem project pull push put question
+    read really remove replace repo return review right run say second see seem session set show
+    simple since single something specific start state step still stop suggest sure take task test
+    thing thought through time try two type update user using value want way well without work write
+    wrong yes
+"""
 
 
 def index_rule(
@@ -71,39 +94,75 @@ def purge_index(db: sqlite3.Connection) -> None:
 
 def relevance(db: sqlite3.Connection, task: str, among: Collection[int]) -> dict[int, float]:
     """For each rule that shares a word with the task, its BM25 as a share of the best one's."""
-    return _ranked(db, _task_words(task), among)
+    wanted = set(among)
+    found = [(number, cost) for number, cost in sharing_words(db, task) if number in wanted]
+    return {number: cost / found[0][1] for number, cost in found}
+
+
+def sharing_words(db: sqlite3.Connection, task: str, limit: int = -1) -> list[tuple[int, float]]:
+    """The number and the BM25 of each rule that shares a word with the task, best first."""
+    if not (asked := _task_words(task)):
+        return []
+    return db.execute(
+        """SELECT rowid, bm25(rule_words, 1.0, 0.5, 0.25) AS cost FROM rule_words
+        WHERE rule_words MATCH :query ORDER BY cost LIMIT :limit""",
+        {"query": " OR ".join(f'"{word}"' for word in asked), "limit": limit},
+    ).fetchall()
 
 
 def clear_matches(db: sqlite3.Connection, task: str, among: Collection[int]) -> list[int]:
-    """The rules that share too many rare words with the task for it to be chance, best first.
+    """Those of a few rules that are about much the same as the task, best first.
 
-    BM25 cannot say this: it gives no weight to any word while a store has only a few rules.
+    The measure is the cosine of their stemmed TF-IDF vectors. BM25 ranks well but has no floor,
+    since it grows with the task: a long plan would always pass, and a short request never.
     """
-    asked = _task_words(task)
-    [[size]] = db.execute("SELECT count(*) FROM rule_words")
-    shared = dict.fromkeys(_ranked(db, asked, among), 0.0)
-    for word in asked:
-        query = "SELECT rowid FROM rule_words WHERE rule_words MATCH :word"
-        holders = [number for [number] in db.execute(query, {"word": f'"{word}"'})]
-        rarity = math.log((size + _IMAGINED_RULES) / (len(holders) + 0.5))
-        for number in shared.keys() & holders:
-            shared[number] += rarity
-    # Two rare words are enough for a short task. Chance grows with the task and the store.
-    needed = 4.5 + 2.5 * math.log(len(asked) + 1) + 0.5 * math.log(size + 1)
-    return [number for number, weight in shared.items() if weight >= needed]
+    rows = db.execute(
+        """SELECT rowid, rule, detail || ' ' || history FROM rule_words
+        WHERE rowid IN (SELECT value FROM json_each(:among))""",
+        {"among": json.dumps([*among])},
+    ).fetchall()
+    if not rows:
+        return []
+    asked = words(task[:_MOST_TASK_CHARACTERS])
+    known = [word for _, rule, detail in rows for word in f"{rule} {detail}".split()]
+    stem_of = stems([*asked, *known, *_EVERYDAY.split()])
+    everyday = {stem_of[word] for word in _EVERYDAY.split()}
+    [[size]] = db.execute("SELECT count(*) FROM rule_words_docsize")
+    holders = _holders(db, {stem_of[word] for word in asked + known})
+
+    def weight(stem: str) -> float:
+        rarity = math.log((size + _IMAGINED_RULES) / (holders.get(stem, 0) + 0.5))
+        rarity *= 1 if stem in holders else _WEIGHT_OF_UNKNOWN_WORD
+        return rarity * (_WEIGHT_OF_EVERYDAY_WORD if stem in everyday else 1)
+
+    def vector(some_words: list[str]) -> dict[str, float]:
+        return {stem_of[word]: weight(stem_of[word]) for word in some_words}
+
+    wanted = vector(asked)
+    # A prompt of one word, such as "continue", is about whatever came before it.
+    length = math.hypot(*wanted.values(), weight(""))
+    cosines = {}
+    for number, rule, detail in rows:
+        # However long a rule's reasons are, they must not drown the rule itself.
+        weights = _scaled(vector(detail.split()), _WEIGHT_OF_DETAIL) | _scaled(vector(rule.split()))
+        shared = sum(wanted.get(stem, 0) * each for stem, each in _scaled(weights).items())
+        cosines[number] = shared / length
+    return sorted((each for each in cosines if cosines[each] >= _CLEAR), key=lambda x: -cosines[x])
 
 
 def words(text: str) -> list[str]:
     """The words of prose and code that carry meaning. `retryCount` and `retry_count` are two."""
-    found = _WORD.findall(_CAMEL_HUMP.sub(" ", text).lower())
-    return [word for word in found if word not in _STOP_WORDS]
+    if not text.isascii():
+        text = "".join(map(_set_apart, unicodedata.normalize("NFKC", text)))
+    found = _ASCII_SEPARATORS.split(_CAMEL_HUMP.sub(" ", text).lower())
+    return [x for x in found if (len(x) > 1 or _is_a_word_alone(x)) and x not in _STOP_WORDS]
 
 
 def stems(all_words: Iterable[str]) -> dict[str, str]:
     """The form in which the index holds each word, such as `retri` for `retries`."""
     distinct = [*dict.fromkeys(all_words)]
     with closing(sqlite3.connect(":memory:")) as db:
-        db.execute("CREATE VIRTUAL TABLE words USING fts5(word, tokenize = 'porter unicode61')")
+        db.execute(f'CREATE VIRTUAL TABLE words USING fts5(word, tokenize = "{TOKENIZER}")')
         db.execute("CREATE VIRTUAL TABLE stems USING fts5vocab(words, instance)")
         db.executemany(
             "INSERT INTO words (rowid, word) VALUES (:number, :word)",
@@ -121,14 +180,27 @@ def _task_words(task: str) -> list[str]:
     return [*by_stem.values()][:_MOST_TASK_WORDS]
 
 
-def _ranked(db: sqlite3.Connection, asked: list[str], among: Collection[int]) -> dict[int, float]:
-    if not asked:
-        return {}
-    rows = db.execute(
-        """SELECT rowid, bm25(rule_words, 1.0, 0.5, 0.25) AS cost FROM rule_words
-        WHERE rule_words MATCH :query ORDER BY cost""",
-        {"query": " OR ".join(f'"{word}"' for word in asked)},
+def _holders(db: sqlite3.Connection, some_stems: set[str]) -> dict[str, int]:
+    """How many rules have each stem, if any has."""
+    db.execute(
+        "CREATE VIRTUAL TABLE IF NOT EXISTS temp.stems USING fts5vocab(main, rule_words, row)"
     )
-    wanted = set(among)
-    found = [(number, cost) for number, cost in rows if number in wanted]
-    return {number: cost / found[0][1] for number, cost in found}
+    query = "SELECT term, doc FROM json_each(:stems) CROSS JOIN temp.stems WHERE term = value"
+    return dict(db.execute(query, {"stems": json.dumps([*some_stems])}).fetchall())
+
+
+def _scaled(vector: dict[str, float], length: float = 1) -> dict[str, float]:
+    present = math.hypot(*vector.values())
+    return {stem: weight * length / present for stem, weight in vector.items()}
+
+
+def _set_apart(character: str) -> str:
+    """A space for what is no letter, digit or mark, and spaces around what is a word alone."""
+    if unicodedata.category(character)[0] not in "LNM":
+        return " "
+    return f" {character} " if _is_a_word_alone(character) else character
+
+
+def _is_a_word_alone(character: str) -> bool:
+    """Chinese and Japanese have no spaces, so each of their characters counts as a word."""
+    return "\u3040" <= character <= "\u9fff"

@@ -4,6 +4,7 @@
 """
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -16,6 +17,9 @@ _ALIKE = 0.61
 # These two bound the work for each text where thousands are drawn from a few words.
 _TELLING_STEMS = 3
 _CANDIDATES_FOR_A_STEM = 20
+
+_CONTRAST = r"(?i)(?<!\S)(?:instead of|rather than|never|do not|don['’]t|not|avoid)(?!\S)"
+_FILLERS = {"always", "and", "but", "please", "prefer", "run", "use"}
 
 
 def nearest(texts: Sequence[str], others: Sequence[str]) -> list[int | None]:
@@ -36,6 +40,30 @@ def cluster(texts: Sequence[str]) -> list[int]:
             index.add(first := number)
         firsts.append(first)
     return firsts
+
+
+def reverses(newer: str, older: str) -> bool:
+    """Whether either text forbids exactly what the other asks for.
+
+    "Use pnpm, never npm" reverses "Use npm", and so does a fix whose two commands are swapped.
+    """
+    asked, forbidden = _stance(newer)
+    sides = zip((forbidden, asked), _stance(older), strict=True)
+    agreements = [one == other for one, other in sides if one and other]
+    return bool(agreements) and all(agreements)
+
+
+def _stance(text: str) -> tuple[list[str], list[str]]:
+    """The words of what a text asks for, and of what it forbids."""
+    advice = text.partition(", which fails with: ")[0]
+    asked, forbidden, *_ = *re.split(_CONTRAST, advice, maxsplit=1), ""
+    return _telling_words(asked), _telling_words(forbidden)
+
+
+def _telling_words(text: str) -> list[str]:
+    """Options keep their case, since `-d` and `-D` are two."""
+    found = [word.strip("`'\",;:.!") for word in text.split()]
+    return [x if x[0] == "-" else x.lower() for x in found if x and x.lower() not in _FILLERS]
 
 
 class _Index:

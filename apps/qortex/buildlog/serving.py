@@ -150,10 +150,10 @@ class Serving:
         """The clear matches of a task, best first, and then the rules for just these files."""
         matches, scoped = [], []
         if task.strip():
-            from qortex._rulebase.search import clear_matches
+            from qortex._rulebase.search import clear_matches, sharing_words
 
             self.index()
-            matches = clear_matches(self.db, task, column(self.db, "SELECT number FROM rules"))
+            matches = clear_matches(self.db, task, dict(sharing_words(self.db, task, 20)))
         if files:
             query = "SELECT number FROM rules WHERE paths IS NOT NULL AND NOT is_secondary"
             scoped = column(self.db, f"{query} ORDER BY confidence DESC, number")

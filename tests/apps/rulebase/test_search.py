@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qortex._rulebase import search
-from qortex._rulebase.similarity import cluster, nearest
+from qortex._rulebase.similarity import cluster, nearest, reverses
 
 PAYMENTS = "Send an idempotency key with every payment request"
 OTHERS = [
@@ -22,7 +22,7 @@ OTHERS = [
 def index_of():
     with closing(sqlite3.connect(":memory:")) as db:
         db.execute(
-            "CREATE VIRTUAL TABLE rule_words USING fts5(rule, detail, history, tokenize = 'porter unicode61')"
+            f'CREATE VIRTUAL TABLE rule_words USING fts5(rule, detail, history, tokenize = "{search.TOKENIZER}")'
         )
 
         def filled(*rules):
@@ -66,12 +66,39 @@ def test_rule_out_of_scope_does_not_set_the_scale(index_of):
         ("Add idempotency keys to the refund endpoint", [0]),
         ("Bake a cake", []),
         ("commit this", []),
-        ("rotate the key and list the keys", []),
+        ("retry failed payments", [0]),
+        ("rotate the signing key of the staging cluster before friday", []),
+        (" ".join(f"step{n}" for n in range(300)) + " idempotency key payment request", []),
         ("", []),
     ],
 )
 def test_match_is_clear_in_a_store_of_any_size(index_of, rules, task, matches):
-    assert search.clear_matches(index_of(*rules), task, range(len(rules))) == matches
+    assert search.clear_matches(index_of(*rules), task, [0]) == matches
+
+
+def test_long_reasons_do_not_hide_a_rule(index_of):
+    db = index_of(PAYMENTS, *OTHERS)
+    search.index_rule(db, 0, PAYMENTS, " ".join(f"reason{n}" for n in range(200)))
+    assert search.clear_matches(db, "retry a failed payment request", range(6)) == [0]
+
+
+def test_everyday_word_alone_is_no_match(index_of):
+    db = index_of("Kafka consumers commit offsets after processing", *OTHERS)
+    assert search.clear_matches(db, "commit", range(6)) == []
+
+
+@pytest.mark.parametrize(
+    ("rule", "task", "other"),
+    [
+        ("Attach a re\u0301sume\u0301", "the résumé", "the sume"),
+        ("Attach a résumé", "the re\u0301sume\u0301", "the sume"),
+        ("किताब बंद करें", "किताब", "कुतुब"),
+    ],
+)
+def test_word_is_not_cut_at_its_marks(index_of, rule, task, other):
+    db = index_of(rule, *OTHERS)
+    assert search.clear_matches(db, task, range(6)) == [0]
+    assert search.relevance(db, other, range(6)) == {}
 
 
 @given(st.text() | st.text(alphabet='"*^:-() NEAROTD'))
@@ -97,3 +124,22 @@ def test_rewording_resembles_its_rule():
 
 def test_rewordings_are_grouped_under_the_first():
     assert cluster([OTHERS[0], PAYMENTS, "Always close opened files", OTHERS[1]]) == [0, 1, 0, 3]
+
+
+@pytest.mark.parametrize(
+    ("newer", "older", "verdict"),
+    [
+        ("Use pnpm, never npm", "Use npm.", True),
+        ("Use pnpm, never npm", "use npm rather than pnpm", True),
+        ("Don't squash commits", "Always squash commits", True),
+        ("Run `a` instead of `b`, which fails with: x", "Run `b` instead of `a`", True),
+        ("Use pnpm, never npm", "Use npm for publishing", False),
+        ("Use pnpm, never npm", "Use pnpm", False),
+        ("Never use npm", "Never use yarn", False),
+        ("Use tabs", "Use spaces", False),
+        ("Never run `git branch -D`", "Run `git branch -d`", False),
+        ("Run `b` instead of `a`", "Run `a` instead of `c`", False),
+    ],
+)
+def test_reversal_is_exact(newer, older, verdict):
+    assert reverses(newer, older) == reverses(older, newer) == verdict

@@ -1,0 +1,25 @@
+"""Lessons that a later one reversed, and an index that keeps a word's marks."""
+
+import sqlite3
+
+from qortex._rulebase.migrations.v3.shared import run
+
+# In a project, the lesson `older` is not served while `newer` stands. `fingerprint` is the newer's.
+_TABLES = """
+    CREATE TABLE reversals (
+        project TEXT, older TEXT, newer TEXT NOT NULL, fingerprint TEXT NOT NULL,
+        PRIMARY KEY (project, older)
+    ) WITHOUT ROWID;
+    DROP TABLE rule_words;
+    CREATE VIRTUAL TABLE rule_words USING fts5(rule, detail, history,
+        tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'");
+    UPDATE rules SET is_indexed = 0;
+"""
+
+
+def upgrade_graph(db: sqlite3.Connection) -> None:
+    """The graph has neither."""
+
+
+def upgrade_buildlog(db: sqlite3.Connection) -> None:
+    run(db, _TABLES)
