@@ -48,7 +48,7 @@ def test_every_file_of_a_folder_is_used_or_named(tmp_path):
         "example.json": {"$schema": "./order.json", "type": "express"},
         "notes.txt": "Hello.",
         "released/order.json": ORDER,
-        "out/go/schemas/index.json": {"order": {"counts_rules": False}},
+        "out/go/schemas/index.json": {"order": {"file": "order.v1.schema.json", "type": "Order"}},
         "out/go/schemas/order.v1.schema.json": ORDER,
     }
     sources = read_sources([save(tmp_path, files)])

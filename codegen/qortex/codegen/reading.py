@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -39,6 +40,7 @@ _TELLING_KEYWORDS = (
     *("properties", "patternProperties", "additionalProperties", "prefixItems"),
     *("$ref", "allOf", "anyOf", "oneOf", "enum", *DEFINITIONS),
 )
+_INDEX = re.compile(rb'\{\s*"[^"]+": \{\s*"file": "[^"]+\.schema\.json",\s*"(type|pointer)"')
 _NO_SCHEMA = 'it does not look like a schema; if it is one, give it a "$schema"'
 
 
@@ -85,7 +87,7 @@ def sources_from(contents: Mapping[str, bytes], *, lenient: bool = False) -> Sou
 
 def is_index(raw: bytes | None) -> bool:
     """Whether this is an index.json that was generated. JSON has no comment to say so."""
-    return b'"counts_rules"' in (raw or b"")
+    return bool(_INDEX.match((raw or b"").removeprefix(BOM_UTF8)))
 
 
 def _listing(folder: Path) -> dict[str, bool]:
@@ -176,6 +178,7 @@ class _Reading:
             refused=self._refused,
             warnings=(*rewriter.warnings, *examples),
             style_faults=tuple(rewriter.unknown_keywords),
+            settings=settings,
         )
 
     def _bundle_definitions(self, rewriter: Rewriter, file: str) -> None:

@@ -5,7 +5,10 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
+
+from qortex.codegen.errors import ContractError as ContractError
+from qortex.codegen.settings import Settings
 
 Schema = dict[str, Any]
 
@@ -40,8 +43,11 @@ _JSON_TYPES = {
 }
 
 
-class ContractError(Exception):
-    """The contracts cannot be used. Each line of the message names a place and its fault."""
+class Ref(NamedTuple):
+    """A schema in a generated package: its file under schemas/, and a JSON Pointer into that."""
+
+    file: str
+    pointer: str = ""
 
 
 @dataclass(frozen=True)
@@ -61,6 +67,23 @@ class Sources:
     warnings: tuple[str, ...] = ()
     style_faults: tuple[str, ...] = ()
     """What only a strict run minds, and only the user's own text shows."""
+    settings: Settings = field(default_factory=Settings)
+    shared: dict[str, str] = field(default_factory=dict)
+    """For each contract that a package holds as a definition in a larger file, that file."""
+
+    def bundles(self) -> dict[str, Schema]:
+        """The files that a package holds under schemas/."""
+        bundles = {file: each for file, each in self.files.items() if file not in self.shared}
+        for file, home in self.shared.items():
+            bundle = bundles.setdefault(home, {"$schema": DRAFT_7, "definitions": {}})
+            bundle["definitions"] |= self.files[file]["definitions"]
+        return bundles
+
+    def ref(self, file: str, pointer: str = "") -> Ref:
+        """Where a package holds the contract `file`, or the schema at `pointer` in it."""
+        if file not in self.shared:
+            return Ref(file, pointer)
+        return Ref(self.shared[file], pointer or self.files[file]["$ref"].removeprefix("#"))
 
     def origin(self, file: str, pointer: str) -> str:
         """The user's file and the place in it, such as `order.yaml#/$defs/Item`."""
@@ -96,6 +119,10 @@ class Place:
 
     def resolved(self) -> "Place":
         return self.target().resolved() if "$ref" in self.node else self
+
+    @property
+    def ref(self) -> Ref:
+        return self.sources.ref(self.file, self.pointer)
 
     def __str__(self) -> str:
         return self.sources.origin(self.file, self.pointer)

@@ -4,17 +4,26 @@ A shape is made in two steps. What kind it is follows from the schemas at the va
 is inside it is filled in later, so that a recursive schema finds the shape that it is part of.
 """
 
-from collections import deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from math import prod
 from typing import Any, cast
 
-from qortex.codegen.sources import ANNOTATIONS, Schema, json_type
+from qortex.codegen.sources import ANNOTATIONS, Schema, escaped, json_type
 from qortex.codegen.types import names, objects
 from qortex.codegen.types.nodes import LABELS, Node, parts_of, types_of, values_of
-from qortex.codegen.types.shapes import SAFE_INTEGER, Field, Kind, Member, Shape, Widening, Words
+from qortex.codegen.types.shapes import (
+    SAFE_INTEGER,
+    Branches,
+    Field,
+    Kind,
+    Member,
+    Shape,
+    Widening,
+    Words,
+)
 
 Union = tuple[Node, ...]
 
@@ -113,7 +122,7 @@ class Builder:
             self._shape(parts_of([*parts, each]), (*words, *each.words[depth:]), chosen | {union})
             for each in union
         ]
-        return _union(members, parts, words)
+        return _union(members, parts, words, _branches(zip(members, union, strict=True)))
 
     def _without_unions(
         self, parts: tuple[Node, ...], words: Words, conditions: list[Node]
@@ -185,7 +194,9 @@ class Builder:
                 continue
             inner = self._inside(nodes, (*words, names.word(key)))
             if inner.kind != "never":
-                shape.fields.append(Field(key, _notes(nodes, inner), inner, key in required))
+                implied = f"{shape.origin}/properties/{escaped(key)}"
+                place = f"{nodes[-1].place if key in declared else implied} field"
+                shape.fields.append(Field(key, _notes(nodes, inner), inner, key in required, place))
         shape.inner = self._others(shape, parts, (*words, "Value"))
         shape.prefixes = objects.prefixes(parts, [each.key for each in shape.fields])
         loose = [each.key for each in shape.fields if each.shape.kind == "any"]
@@ -206,7 +217,7 @@ class Builder:
         else:
             options = next(options for options in bounded if len(options) > 1)
             members = [self._inside([option], option.words) for option in options]
-            inner = _union(members, (), words)
+            inner = _union(members, (), words, _branches(zip(members, options, strict=True)))
             inner.not_null.origin = inner.not_null.origin or shape.origin
         patterns = [node for part in parts for node in objects.pattern_nodes(part).values()]
         if _gives_types(patterns) and (
@@ -340,10 +351,26 @@ def _narrowed(shape: Shape, types: list[str], parts: Sequence[Node], words: Word
         return shape
     if shape.kind == "nullable" and kept == alternatives[:-1]:
         return shape.item
-    return _union(kept, parts, words)
+    branches = {each.shape: each.conforms_to for each in shape.not_null.members}
+    return _union(kept, parts, words, branches)
 
 
-def _union(shapes: list[Shape], parts: Sequence[Node], words: Words) -> Shape:
+def _branches(options: Iterable[tuple[Shape, Node]]) -> dict[Shape, tuple[Branches, ...]]:
+    """For each member of a union of `options`, the branches that lead to it, innermost first."""
+    found: defaultdict[Shape, tuple[Branches, ...]] = defaultdict(tuple)
+    for shape, node in options:
+        for member in shape.not_null.members or [Member(shape.not_null)]:
+            ways = member.conforms_to or [()]
+            found[member.shape] += tuple((*inner, node.place.ref) for inner in ways)
+    return found
+
+
+def _union(
+    shapes: list[Shape],
+    parts: Sequence[Node],
+    words: Words,
+    branches: dict[Shape, tuple[Branches, ...]] | None = None,
+) -> Shape:
     """The simplest shape that holds a value of any of `shapes`."""
     if anything := next((shape for shape in shapes if shape.kind == "any"), None):
         return anything
@@ -357,7 +384,11 @@ def _union(shapes: list[Shape], parts: Sequence[Node], words: Words) -> Shape:
     shape = others[0]
     if len(others) > 1:
         shape = _plain("union", parts, words)
-        shape.words, shape.members = words, [Member(each) for each in others]
+        shape.words, types = words, Counter(each.json_type for each in others)
+        shape.members = [
+            Member(each, None, branches[each] if branches and types[each.json_type] > 1 else ())
+            for each in others
+        ]
         shape.warnings += [text for each in shapes if each.members for text in each.warnings]
     if not has_null:
         return shape

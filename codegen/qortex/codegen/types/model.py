@@ -7,7 +7,7 @@ adds its field's name to its parent's. So an edit elsewhere does not rename it.
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from qortex.codegen.sources import ContractError, Sources, role_of
+from qortex.codegen.sources import ContractError, Ref, Sources, role_of
 from qortex.codegen.types import names
 from qortex.codegen.types.builder import Builder
 from qortex.codegen.types.definitions import Definitions, name_clash
@@ -18,6 +18,7 @@ _RESERVED = (
     *("Any", "ClassVar", "Literal", "Never", "OpenStruct", "Self", "Struct", "TypeAlias"),
     *("UNSET", "UnsetType", "None", "True", "False"),
     *("ByName", "Documents", "Emission", "EmissionType", "Schemas"),
+    *("InvalidDocument", "Marshal", "Unmarshal"),
 )
 
 
@@ -48,6 +49,12 @@ class Model:
         self.types = self._named(taken)
         for union in self.types.values():
             self._find_tag(union)
+        self.refs: dict[str, Ref] = {
+            shape.not_null.name: node.place.ref
+            for node, shape in builder.definitions.items()
+            if shape.not_null.words == node.words and shape.not_null.name
+        } | {shape.name: sources.ref(file) for file, shape in self.contracts.items()}
+        """By name, the schema of each type that is a contract or a definition."""
 
     def with_role(self, role: str) -> dict[str, Shape]:
         files = self.sources.files
@@ -79,6 +86,9 @@ class Model:
         types = dict(sorted(owners.items()))
         for name, shape in types.items():
             shape.name = name
+        places = {shape: [shape.origin, f"{shape.origin} {shape.name}"] for shape in named}
+        for shape, place in names.assign(places, set()).items():
+            shape.place = place
         constants = {
             (shape, at): list(names.constant_names(name, value))
             for name, shape in types.items()
@@ -95,7 +105,7 @@ class Model:
             if len({each.get(key) for each in texts} - {None}) == len(variants):
                 union.tag = key
                 for member, each in zip(variants, texts, strict=True):
-                    member.tag = each[key]
+                    member.tag, member.conforms_to = each[key], ()
                     self.tags.setdefault(member.shape.name, (key, each[key]))
                 return
 

@@ -7,6 +7,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from itertools import count
 from typing import Any, TypeVar
 
+from qortex.codegen.types.shapes import Field
+
 Owner = TypeVar("Owner", bound=Hashable)
 
 _WORD = re.compile("[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
@@ -105,6 +107,15 @@ def field_names(
         return wishes[key][0] != key, sum(not c.isalnum() for c in key), key.swapcase()
 
     return assign({key: wishes[key] for key in sorted(wishes, key=plainness)}, taken)
+
+
+def attribute_names(
+    fields: Iterable[Field], spell: Callable[[str], Sequence[str]], taken: set[str]
+) -> dict[str, str]:
+    """By key, a name for each field from those that `spell` offers, whatever their order."""
+    fields = list(fields)
+    chosen = assign({field.key: spell(field.word) for field in fields if field.word}, taken)
+    return chosen | field_names((field.key for field in fields if not field.word), spell, taken)
 
 
 def constant_names(enum: str, value: Any) -> Iterator[str]:

@@ -1,16 +1,18 @@
 """The shape of a value. Shapes form a graph, which has a cycle wherever a schema is recursive."""
 
+import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from qortex.codegen.sources import Schema, escaped
+from qortex.codegen.sources import Ref, Schema, escaped
 
 Kind = Literal[
     "any", "never", "null", "string", "integer", "number", "boolean", "enum",
     "list", "tuple", "map", "record", "union", "nullable",
 ]  # fmt: skip
 Words = tuple[str, ...]
+Branches = tuple[Ref, ...]
 
 SAFE_INTEGER = 2**53 - 1
 """The largest integer that a double tells from its neighbours."""
@@ -45,6 +47,8 @@ class Shape:
     words: Words = ()
     """What its name is made of: a definition's name, and a word for each step from there."""
     name: str = ""
+    place: str = ""
+    """The key under [names] of a shape that has a name. No other shape has the same."""
     definition: str = ""
     """The definition that it stems from, which for text or a number declares no type."""
     values: tuple[Any, ...] = ()
@@ -106,6 +110,16 @@ class Shape:
         )
 
     @property
+    def is_ambiguous(self) -> bool:
+        """Whether only the schema can tell some members of a union apart."""
+        return any(member.conforms_to for member in self.members)
+
+    def constant_place(self, value: Any) -> str:
+        """The key under [names] of the constant for one of its `values`."""
+        text = value if isinstance(value, str) else json.dumps(value)
+        return f"{self.place}/enum/{escaped(text)}"
+
+    @property
     def has_map(self) -> bool:
         """Whether the schema of a record speaks of its other fields, and not just allows them."""
         is_typed = self.inner is not None and self.inner.kind != "any"
@@ -132,12 +146,16 @@ class Shape:
         return {step: shape.not_null for step, shape in steps.items()}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Field:
     key: str
     schema: Schema
     shape: Shape
     required: bool
+    place: str = ""
+    """Its key under [names]."""
+    word: str = ""
+    """The name that [names] gives it, which each language spells in place of its key."""
 
 
 @dataclass
@@ -146,6 +164,11 @@ class Member:
 
     shape: Shape
     tag: str | None = None
+    conforms_to: tuple[Branches, ...] = ()
+    """A value is this member if it conforms to all the schemas of one of these.
+
+    It is empty where the JSON type or the tag already tells this member from the others.
+    """
 
 
 def reachable(starts: Iterable[Shape]) -> list[Shape]:

@@ -159,7 +159,9 @@ def _repeat(term: Term, token: str) -> Repeat:
     least, most = counts.partition(",")[0], counts.rpartition(",")[2]
     if most and int(most) < int(least):
         raise PatternError(f"has {token}, whose counts are in the wrong order; swap them")
-    return Repeat(term, int(least), int(most) if most else None, token)
+    # RE2 reads a{02} as plain text.
+    text = re.sub(r"\b0+(?=[0-9])", "", token)
+    return Repeat(term, int(least), int(most) if most else None, text)
 
 
 def _atom(token: str) -> Characters:
