@@ -18,8 +18,9 @@ settings.load_profile("seeded")
 
 # The tests start hundreds of processes, and each would otherwise compile all that it imports.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-# A shell's background job ignores Ctrl-C, and so would the processes that the tests send it to.
+# A background job ignores Ctrl-C, and nohup ignores SIGHUP. So would the tests' own processes.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture(autouse=True, scope="session")

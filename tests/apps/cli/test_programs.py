@@ -131,7 +131,8 @@ def test_stopped_consumer_leaves_no_child_or_grandchild(number):
         family = process.stdout.readline().split()
         assert all(map(is_running, family))
         process.send_signal(number)
-        process.wait()
+        # The family would end by itself after a minute.
+        process.wait(timeout=30)
     until(lambda: not any(map(is_running, family)), seconds=30 if number == signal.SIGKILL else 0)
 
 
