@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import nox
@@ -14,6 +15,7 @@ PROJECT = nox.project.load_toml("pyproject.toml")
 JS = "conformance/consumers/js"
 GO = "conformance/consumers/go"
 GO_ADAPTER = "build/go/adapter"
+GO_CACHES = {"GOCACHE": "go-cache", "GOMODCACHE": "go-modules"}
 RELEASED = "contracts/released"
 STOCK = "conformance/stock"
 MCP_CLIENT = "tests/apps/agents/client"
@@ -73,16 +75,31 @@ def tests(session: nox.Session) -> None:
         run_in(session, JS, "npm", "--silent", "test")
     if has(session, "go"):
         go(session, "test", "./...")
-    # One more than there are cores, since many tests wait for the disk or a timer.
-    workers = (os.cpu_count() or 1) + 1
-    pytest(session, "-n", str(workers), "--dist", "worksteal", "--cov")
+    pytest(session, "--cov")
 
 
 @nox.session(default=False, venv_backend="uv", reuse_venv=False)
 def lowest(session: nox.Session) -> None:
     """Run the test suite with the oldest release of each dependency that we allow."""
     session.env["UV_RESOLUTION"] = "lowest-direct"
+    session.env["PYTEST_ADDOPTS"] = "--no-cov"
     tests(session)
+
+
+@nox.session(default=False)
+def edited(session: nox.Session) -> None:
+    """Add to the contracts in a clone, generate, and run the checks there with `lowest`."""
+    install(session, "test")
+    clone, build = Path(session.create_tmp(), "clone").absolute(), Path("build").absolute()
+    shutil.rmtree(clone, ignore_errors=True)
+    session.run("git", "clone", "--quiet", ".", clone, external=True)
+    (clone / "build").mkdir()
+    for cache in GO_CACHES.values():
+        (build / cache).mkdir(parents=True, exist_ok=True)
+        (clone / "build" / cache).symlink_to(build / cache)
+    session.run("python", "-m", "tests.codegen.edits", clone / "contracts")
+    sessions = ["codegen", "contracts", "lint", "typecheck", "lowest"]
+    run_in(session, str(clone), sys.executable, "-m", "nox", "-s", *sessions)
 
 
 @nox.session(default=False)
@@ -97,7 +114,7 @@ def conformance(session: nox.Session) -> None:
 def soak(session: nox.Session) -> None:
     """Run the long tests: random kills, power cuts, and property tests with many examples."""
     build_consumers(session)
-    pytest(session, "-m", "soak", "-n", "auto", "--dist", "worksteal")
+    pytest(session, "-m", "soak")
 
 
 @nox.session(default=False)
@@ -117,7 +134,7 @@ def relay(session: nox.Session) -> None:
 def clients(session: nox.Session) -> None:
     """Drive the real Claude Code, Codex and Gemini CLI against a scripted model server."""
     npm_install(session, CLIENTS)
-    pytest(session, "-m", "clients", "-n", "auto")
+    pytest(session, "-m", "clients")
 
 
 @nox.session(default=False)
@@ -163,7 +180,9 @@ def install(session: nox.Session, *groups: str) -> None:
 
 def pytest(session: nox.Session, *arguments: str) -> None:
     install(session, "test")
-    session.run("pytest", *arguments, *session.posargs)
+    # One more than there are cores, since many tests wait for the disk or a timer.
+    workers = str((os.cpu_count() or 1) + 1)
+    session.run("pytest", "-n", workers, "--dist", "worksteal", *arguments, *session.posargs)
 
 
 def generate(session: nox.Session, *arguments: str) -> None:
@@ -192,8 +211,7 @@ def npm_install(session: nox.Session, folder: str) -> bool:
 
 def go(session: nox.Session, *arguments: str) -> None:
     """Run go in the library, with the caches that the tests use under their scratch HOME."""
-    build = Path("build").absolute()
-    caches = {"GOCACHE": f"{build}/go-cache", "GOMODCACHE": f"{build}/go-modules"}
+    caches = {name: str(Path("build", cache).absolute()) for name, cache in GO_CACHES.items()}
     with session.chdir(GO):
         session.run("go", *arguments, env=caches | {"GOFLAGS": "-modcacherw"}, external=True)
 
