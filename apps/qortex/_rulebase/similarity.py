@@ -47,13 +47,13 @@ def reverses(newer: str, older: str) -> bool:
 
     "Use pnpm, never npm" reverses "Use npm", and so does a fix whose two commands are swapped.
     """
-    asked, forbidden = _stance(newer)
-    sides = zip((forbidden, asked), _stance(older), strict=True)
+    asked, forbidden = stance(newer)
+    sides = zip((forbidden, asked), stance(older), strict=True)
     agreements = [one == other for one, other in sides if one and other]
     return bool(agreements) and all(agreements)
 
 
-def _stance(text: str) -> tuple[list[str], list[str]]:
+def stance(text: str) -> tuple[list[str], list[str]]:
     """The words of what a text asks for, and of what it forbids."""
     advice = text.partition(", which fails with: ")[0]
     asked, forbidden, *_ = *re.split(_CONTRAST, advice, maxsplit=1), ""

@@ -79,7 +79,7 @@ def test_match_is_clear_in_a_store_of_any_size(index_of, rules, task, matches):
 def test_long_reasons_do_not_hide_a_rule(index_of):
     db = index_of(PAYMENTS, *OTHERS)
     search.index_rule(db, 0, PAYMENTS, " ".join(f"reason{n}" for n in range(200)))
-    assert search.clear_matches(db, "retry a failed payment request", range(6)) == [0]
+    assert search.clear_matches(db, "send the refund payment", range(6)) == [0]
 
 
 def test_everyday_word_alone_is_no_match(index_of):
