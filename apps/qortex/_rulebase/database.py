@@ -11,14 +11,18 @@ from contextlib import closing, contextmanager, suppress
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
+    from contextlib import AbstractContextManager
     from typing import Any, ClassVar
 
+    from qortex._rulebase.erased import Tombstone
+    from qortex._rulebase.errors import StoreError
     from qortex._system.files import StrPath
     from qortex.interop import InteropConfig
 
 VERSION = 4
 BUSY_SECONDS = 60.0
 _READER_SECONDS = 0.2
+_LEAST_ROOM = 2**16
 _CACHE_KIB = 64 * 1024
 
 
@@ -39,6 +43,10 @@ class Store:
     def exists(self) -> bool:
         return os.path.exists(self.path)
 
+    def both(self) -> tuple[Store, Store]:
+        """The graph's store and the tool's, under this root."""
+        return GraphStore(self.root), BuildlogStore(self.root)
+
     def config(self) -> InteropConfig:
         """Where the spools of this root are."""
         from qortex.interop import get_interop_config
@@ -57,30 +65,63 @@ class Store:
                 self.upgrade(db)
             yield db
 
-    @contextmanager
-    def read(self) -> Iterator[sqlite3.Connection]:
+    def read(self) -> AbstractContextManager[sqlite3.Connection]:
         """A connection that only reads, and needs no lock, no free disk and no writable folder.
 
         It upgrades nothing, so the tables may be those of an earlier release.
         """
-        escaped = self.path.replace("%", "%25").replace("?", "%3F").replace("#", "%23")
-        with _explained(self.path), closing(_reader(f"file:{escaped}")) as db:
-            db.row_factory = sqlite3.Row
-            yield db
+        return reading(self.path)
+
+    def trouble(self) -> StoreError | None:
+        """Why the store cannot be used, if it cannot."""
+        from qortex._rulebase.errors import StoreError
+
+        try:
+            with self.open(create=False) as db:
+                check(db, self.path)
+        except StoreError as error:
+            return error
+        return None
+
+    def tombstones(self) -> set[Tombstone]:
+        """Those of all the texts that were erased under this root."""
+        from qortex._rulebase.erased import tombstones_beside, tombstones_in
+        from qortex._rulebase.errors import StoreError
+
+        found = tombstones_beside(GraphStore(self.root).path)
+        for each in self.both():
+            with suppress(StoreError), each.read() as db:  # It may be missing, damaged or too old.
+                found |= tombstones_in(db)
+        return found
 
     def upgrade(self, db: sqlite3.Connection) -> None:
-        """Bring an empty or older store to this release's tables, in one transaction."""
+        """Bring an empty or older store to this release's tables, in one transaction.
+
+        It comes out without agents' secrets, and without what was erased under this root.
+        """
+        from qortex._rulebase.erased import keep_beside
         from qortex._rulebase.migrations import UPGRADES
+        from qortex._rulebase.sweeping import Erasure, compact, redact_store, sweep
 
         _use_wal(db)
+        known = self.tombstones()
+        db.execute("PRAGMA secure_delete = ON")
         with transaction(db):
             if (version := version_of(db)) > VERSION:
                 raise sqlite3.DatabaseError(
                     "a newer qortex-interop wrote this store; upgrade to open it"
                 )
-            if version < VERSION:
-                UPGRADES[self.PROGRAM](db, version)
-                db.execute(f"PRAGMA user_version = {VERSION}")
+            if version == VERSION:
+                return
+            UPGRADES[self.PROGRAM](db, version)
+            if version:
+                keep_beside(GraphStore(self.root).path, known)
+                redact_store(db)
+            sweep(db, known, Erasure())
+            db.execute(f"PRAGMA user_version = {VERSION}")
+        if version:
+            with suppress(sqlite3.OperationalError):  # A busy store is upgraded all the same.
+                compact(db)
 
 
 class GraphStore(Store):
@@ -109,17 +150,34 @@ def connect(path: StrPath, timeout: float = BUSY_SECONDS) -> Iterator[sqlite3.Co
         yield db
 
 
-def _reader(uri: str) -> sqlite3.Connection:
-    db = sqlite3.connect(f"{uri}?mode=rw", timeout=_READER_SECONDS, uri=True)
-    try:
-        db.execute("PRAGMA query_only = ON")
-        db.execute("BEGIN")
-        version_of(db)
-    except sqlite3.OperationalError:
-        # The log's index cannot be made or locked. The file alone has all but the latest writes.
-        db.close()
-        return sqlite3.connect(f"{uri}?immutable=1", uri=True)
-    return db
+@contextmanager
+def reading(path: StrPath, *, is_urgent: bool = True) -> Iterator[sqlite3.Connection]:
+    """One snapshot of a file, on any disk. An urgent reader would rather miss a write than wait."""
+    uri = "file:" + os.fspath(path).replace("%", "%25").replace("?", "%3F").replace("#", "%23")
+    timeout = _READER_SECONDS if is_urgent else BUSY_SECONDS
+    with _explained(path), closing(sqlite3.connect(f"{uri}?mode=rw", timeout, uri=True)) as db:
+        db.row_factory = sqlite3.Row
+        try:
+            db.execute("PRAGMA query_only = ON")
+            db.execute("BEGIN")
+            version_of(db)
+        except sqlite3.OperationalError:
+            if not is_urgent and os.path.isfile(log := f"{path}-wal") and os.path.getsize(log):
+                raise
+        else:
+            yield db
+            return
+        # The log's index cannot be made or locked. The file has all that is not in the log.
+        with closing(sqlite3.connect(f"{uri}?immutable=1", uri=True)) as file:
+            file.row_factory = sqlite3.Row
+            yield file
+
+
+def check(db: sqlite3.Connection, path: StrPath) -> None:
+    from qortex._rulebase.errors import StoreError
+
+    if (verdict := column(db, "PRAGMA quick_check(1)")[0]) != "ok":
+        raise StoreError(f"{path} is damaged: {verdict}", is_damaged=True)
 
 
 @contextmanager
@@ -127,9 +185,18 @@ def _explained(path: StrPath) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
+        import shutil
+
         from qortex._rulebase.errors import StoreError
 
-        raise StoreError(f"{path}: {error}") from error
+        cause, kind = str(error), getattr(error, "sqlite_errorname", "")
+        # SQLite says only "disk I/O error" when it has no room for the log's index.
+        if kind.startswith(("SQLITE_IOERR", "SQLITE_CANTOPEN")):
+            with suppress(OSError):
+                if shutil.disk_usage(os.path.dirname(path)).free < _LEAST_ROOM:
+                    cause = "the disk is full"
+        is_damaged = kind.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+        raise StoreError(f"{path}: {cause}", is_damaged=is_damaged) from error
 
 
 def create_private(path: StrPath) -> None:

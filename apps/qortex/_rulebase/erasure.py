@@ -1,147 +1,91 @@
-"""Takes a text out of both stores' files, for good."""
+"""Takes a text out of both stores for good, and finds the files that still hold it."""
 
+import os
 import re
-import sqlite3
-from collections.abc import Callable, Iterable
-
-import msgspec
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
 
 from qortex._rulebase.arguments import argument
-from qortex._rulebase.database import BuildlogStore, GraphStore, Store, column, to_json, transaction
-from qortex._rulebase.erased import ERASED, ErasedTexts, without
+from qortex._rulebase.backup import known_backups, remove_unfinished_copies
+from qortex._rulebase.database import GraphStore, Store, column, transaction
+from qortex._rulebase.erased import ErasedTexts, Tombstone, keep_beside
 from qortex._rulebase.errors import InvalidArgument, StoreError
-from qortex._rulebase.identity import EXPERIENCE, plain_wording
-from qortex._rulebase.search import purge_index
-from qortex._system.files import list_names
+from qortex._rulebase.identity import plain_wording
+from qortex._rulebase.sweeping import Erasure as Erasure
+from qortex._rulebase.sweeping import compact, sweep
+from qortex._system.files import open_regular
 
 SHORTEST_TEXT = 4
-
-# For each table: what a person calls a row, the columns for which the row is deleted, and the
-# columns of JSON in which only the texts are replaced.
-_PLACES = {
-    "rules": ("rule", ["body"], []),
-    "proposals": ("proposal", ["id"], []),
-    "lessons": ("lesson", ["rule", "category", "severity", "source"], []),
-    "mistakes": ("mistake", ["id", "rule"], ["body"]),
-    "failures": ("captured failure", ["key", "command", "error", "fix", "paths", "proposed"], []),
-    "sessions": ("session", ["key", "id"], ["body"]),
-    "outbox": ("unsent emission", ["refused"], ["body", "held"]),
-    "concepts": ("concept", ["id"], ["body"]),
-    "edges": ("edge", ["body"], []),
-    "history": ("history item", ["id"], ["body"]),
-    "observations": ("", ["name", "episode", "stratum"], []),
-    "totals": ("", ["name", "stratum"], []),
-    "aliases": ("", ["name", "id"], []),
-    "retired": ("", ["id"], []),
-    "sightings": ("", ["mistake"], []),
-    "domains": ("", ["name"], []),
-}
+_CHUNK, _OVERLAP = 2**24, 2**16
+# How JSON and YAML write a character, or break a long line.
+_ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})+|\\[ntr]|\\\r?\n *|\\(.)|'(')")
 
 
-class Erasure(msgspec.Struct):
-    """`removed` counts the records that held the text, by kind.
-
-    `copies` are the files that its rules came from, and the folders of files that may hold it.
-    """
-
-    removed: dict[str, int]
-    copies: list[str]
-
-
-def erase_texts(store: Store, texts: Iterable[str], *, dry_run: bool = False) -> Erasure:
-    """Erase from both stores whatever holds any of the texts, and keep those out from now on.
-
-    Letter case, Unicode form and spacing do not matter. With `dry_run`, it only counts.
-    """
+def wordings_of(texts: Iterable[str]) -> list[str]:
     wordings = [*map(plain_wording, argument([*texts], list[str], "texts"))]
     if any(len(each) < SHORTEST_TEXT for each in wordings):
         raise InvalidArgument(f"a text to erase needs at least {SHORTEST_TEXT} characters")
-    found = Erasure({}, [])
-    for each in (GraphStore(store.root), BuildlogStore(store.root)):
-        # A machine that has no graph gets none, but any machine may yet be sent the text.
-        is_needed = isinstance(each, BuildlogStore)
-        with each.open(create=is_needed and not dry_run) as db:
+    return wordings
+
+
+def erase_texts(store: Store, texts: Iterable[str], *, dry_run: bool = False) -> Erasure:
+    return erase_from_stores(store, wordings_of(texts), dry_run=dry_run)
+
+
+def erase_from_stores(store: Store, wordings: Sequence[str], *, dry_run: bool) -> Erasure:
+    """Erase the texts from both stores, with any that an earlier call was stopped from erasing."""
+    found = Erasure()
+    with ExitStack() as stack:
+        opened = [stack.enter_context(each.open(create=False)) for each in store.both()]
+        known = store.tombstones() | {*map(Tombstone.of, wordings)}
+        if not dry_run:
+            # First, so that whatever stops us, the next call knows what is left to do.
+            keep_beside(GraphStore(store.root).path, known)
+            for copy in known_backups(store):
+                with suppress(OSError):  # That disk may be read-only.
+                    keep_beside(copy, known)
+            remove_unfinished_copies(store)
+        for db in opened:
             with transaction(db, commit=not dry_run):
-                for wording in wordings:
-                    erase(db, wording, found)
-            if not dry_run:
-                compact(db)
-    found.copies = [*sorted({*found.copies}), *_spool_folders(store)]
+                sweep(db, known, found, wordings)
+        if not (dry_run or all([*map(compact, opened)])):
+            raise StoreError("another process kept the store's log in use; erase the text again")
     return found
 
 
-def erase(db: sqlite3.Connection, wording: str, found: Erasure) -> None:
-    """Erase a text in its plain wording from one store, and add what held it to `found`."""
-    ErasedTexts.add(db, wording)
-    like = "%".join(["", *re.findall("[a-z0-9]{1,100}", wording)[:20], ""])
-    sweep(db, lambda text: wording in plain_wording(text), found, like)
+def files_that_hold(store: Store, texts: ErasedTexts) -> list[str]:
+    """Among the spools, the logs, the backups and the files that the stores' rules came from."""
+    config, own = store.config(), tuple(each.path for each in store.both())
+    places = {*vars(config.emissions).values(), *vars(config.seeds).values()}
+    places |= {*vars(config.signals).values(), *known_backups(store)}
+    for each in store.both():
+        places.add(os.path.dirname(each.path))
+        with each.open(create=False) as db:
+            query = "SELECT ifnull(checkout || '/', '') || path FROM sources WHERE path IS NOT NULL"
+            places.update(filter(os.path.isabs, column(db, query)))
+    files = {file for place in places for file in _files_at(os.fspath(place))}
+    return sorted(each for each in files if not each.startswith(own) and holds(Path(each), texts))
 
 
-def sweep(
-    db: sqlite3.Connection, quotes: Callable[[str], bool], found: Erasure, like: str = "%"
-) -> None:
-    """Take out each text for which `quotes` is true. Any such text in ASCII is LIKE `like`."""
-
-    def scrubbed(body: str) -> str:
-        return to_json(without(quotes, msgspec.json.decode(body)))
-
-    def is_held(value: str | None, is_json: bool) -> bool:
-        data = msgspec.json.decode(value) if value and is_json else value
-        return bool(without(quotes, data) != data)
-
-    def holding(name: str) -> str:
-        # SQLite passes over most rows by itself, which is far quicker.
-        return f"""({name} LIKE :like OR length({name}) != length(CAST({name} AS BLOB)))
-            AND is_held({name}, {int(name in ("body", "held"))})"""
-
-    def change(noun: str, statement: str) -> None:
-        if (count := db.execute(statement, given).rowcount) and noun:
-            found.removed[noun] = found.removed.get(noun, 0) + count
-
-    db.create_function("scrubbed", 1, scrubbed)
-    db.create_function("is_held", 2, is_held)
-    given = {"like": like, "erased": ERASED, "domain": EXPERIENCE}
-    tables = column(db, "SELECT name FROM sqlite_master")
-    found.copies += column(
-        db,
-        f"""SELECT ifnull(checkout || '/', '') || path FROM sources WHERE path IS NOT NULL
-        AND name IN (SELECT source FROM rules WHERE {holding("body")})""",
-        **given,
-    )
-    if "proposals" in tables:
-        # What remains of a proposal keeps it rejected, and withdraws the lesson from the tools.
-        change(
-            "",
-            f"""UPDATE proposals SET state = 'rejected'
-            WHERE id IN (SELECT id FROM proposals WHERE NOT reworded AND {holding("body")})""",
-        )
-        change(
-            "proposal",
-            f"""UPDATE proposals SET erased = 1, body = json_object('rule', :erased, 'category', '',
-                'provenance', json_object('id', id, 'domain', :domain, 'derivation', 'explicit',
-                    'confidence', confidence))
-            WHERE NOT erased AND {holding("body")}""",
-        )
-        change("", f"DELETE FROM sources WHERE kind = 'review' AND {holding('name')}")
-    for table in filter(tables.__contains__, _PLACES):
-        noun, fatal, mendable = _PLACES[table]
-        change(noun, f"DELETE FROM {table} WHERE {' OR '.join(map(holding, fatal))}")
-        for name in mendable:
-            change(noun, f"UPDATE {table} SET {name} = scrubbed({name}) WHERE {holding(name)}")
-    if "rule_words" in tables:
-        db.execute("UPDATE rules SET is_indexed = 0 WHERE is_indexed")
-        db.execute("DELETE FROM rule_words")
-        purge_index(db)
+def holds(path: Path, texts: ErasedTexts) -> bool:
+    """Whether a file of any kind has one of the texts among its bytes, plain or escaped."""
+    with suppress(OSError), open_regular(path) as file:
+        text = ""
+        while chunk := file.read(_CHUNK):
+            text = text[-_OVERLAP:] + chunk.decode(errors="replace")
+            if any(map(texts.are_quoted_by, {text, _ESCAPE.sub(_unescaped, text)})):
+                return True
+    return False
 
 
-def compact(db: sqlite3.Connection) -> None:
-    """Rewrite the file and empty its write-ahead log, where deleted text would linger."""
-    db.execute("VACUUM")
-    if column(db, "PRAGMA wal_checkpoint(TRUNCATE)")[0]:
-        raise StoreError("another process kept the store's log in use; erase the text again")
+def _unescaped(found: re.Match[str]) -> str:
+    if found[0].startswith("\\u") and not found[1]:
+        return bytes.fromhex(found[0].replace("\\u", "")).decode("utf-16-be", errors="replace")
+    return found[1] or found[2] or (" " if found[0][1].isalpha() else "")
 
 
-def _spool_folders(store: Store) -> list[str]:
-    config = store.config()
-    folders = [*vars(config.emissions).values(), *vars(config.seeds).values()]
-    return [str(each) for each in folders if any(name[0] != "." for name in list_names(each))]
+def _files_at(place: str) -> Iterator[str]:
+    yield place
+    for folder, _, names in os.walk(place):
+        yield from (os.path.join(folder, name) for name in names)

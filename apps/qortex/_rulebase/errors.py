@@ -8,7 +8,11 @@ class InvalidArgument(InteropError, ValueError):
 
 
 class StoreError(InteropError):
-    """A store cannot be opened, read or written."""
+    """A store cannot be opened, read or written. Only if it `is_damaged` is its file at fault."""
+
+    def __init__(self, cause: str, *, is_damaged: bool = False) -> None:
+        super().__init__(cause)
+        self.cause, self.is_damaged = cause, is_damaged
 
 
 class UnknownProject(InteropError, ValueError):

@@ -6,6 +6,8 @@ hashes and ids stay. Every repeat in a pattern is bounded or cannot backtrack.
 
 import re
 
+from qortex._rulebase.identity import digest
+
 REDACTED = "[redacted]"
 
 # The start of each provider's tokens, and the fewest characters that follow it.
@@ -78,6 +80,11 @@ def redact(text: str) -> str:
         if re.search(hint, text):
             text = re.sub(form, _without_secret, text)
     return text
+
+
+def as_name(text: str) -> str:
+    """An id that a caller chose or, if that holds a secret, one that stands for it every time."""
+    return text if redact(text) == text else f"redacted-{digest(text)[:16]}"
 
 
 def _without_secret(found: re.Match[str]) -> str:

@@ -1,9 +1,10 @@
 # The public names. `__init__.py` reads this list, and imports each name on its first use.
 
-from qortex._rulebase.erasure import Erasure as Erasure
 from qortex._rulebase.errors import InvalidArgument as InvalidArgument
 from qortex._rulebase.errors import StoreError as StoreError
 from qortex._rulebase.errors import UnknownProject as UnknownProject
+from qortex._rulebase.sweeping import ErasedRule as ErasedRule
+from qortex._rulebase.sweeping import Erasure as Erasure
 from qortex.buildlog.api import Buildlog as Buildlog
 from qortex.buildlog.api import buildlog_gauntlet_rules as buildlog_gauntlet_rules
 from qortex.buildlog.api import buildlog_import_seed as buildlog_import_seed

@@ -1,9 +1,23 @@
 """The class `Buildlog`, and its methods as functions on the default root."""
 
-from qortex._rulebase import backup, erasure
+from collections.abc import Iterable
+from pathlib import Path
+
+from qortex._rulebase import backup
 from qortex._rulebase.database import BuildlogStore
 from qortex._rulebase.functions import on_default_root
-from qortex.buildlog import lessons, mistakes, projects, reports, seeds, sessions
+from qortex._rulebase.sweeping import Erasure
+from qortex._system.files import StrPath
+from qortex.buildlog import (
+    lessons,
+    mistakes,
+    outbox,
+    projects,
+    reports,
+    rule_imports,
+    seeds,
+    sessions,
+)
 
 
 class Buildlog(BuildlogStore):
@@ -12,9 +26,9 @@ class Buildlog(BuildlogStore):
     It holds no connection, so one object can serve any number of threads.
     """
 
-    import_seed = seeds.import_seed
+    import_seed = rule_imports.import_seed
     ingest_seeds = seeds.ingest_seeds
-    forget_rules = seeds.forget_rules
+    forget_rules = rule_imports.forget_rules
     has_seeds = seeds.has_seeds
     project_scope = projects.project_scope
     set_project_scope = projects.set_project_scope
@@ -29,9 +43,21 @@ class Buildlog(BuildlogStore):
     learn_from_review = lessons.learn_from_review
     make_report = reports.make_report
     rule_standings = reports.rule_standings
-    erase_texts = erasure.erase_texts
-    restore = backup.restore
+    unsent = outbox.unsent
     backup = backup.backup
+
+    # These two change the graph's store as well, and only the graph knows what it must publish.
+    def erase_texts(self, texts: Iterable[str], *, dry_run: bool = False) -> Erasure:
+        """As `Graph.erase_texts`."""
+        from qortex.graph import Graph
+
+        return Graph(self.root).erase_texts(texts, dry_run=dry_run)
+
+    def restore(self, folder: StrPath) -> list[Path]:
+        """As `Graph.restore`."""
+        from qortex.graph import Graph
+
+        return Graph(self.root).restore(folder)
 
 
 buildlog_import_seed = on_default_root(Buildlog, Buildlog.import_seed)

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from qortex._rulebase.database import Store, to_json, transaction
+from qortex._rulebase.database import Store, column, store_id, to_json, transaction
 from qortex._system.text import printable_lines
 from qortex.buildlog.manifest import assemble, disabled_mappers, logger
 from qortex.interop import ConfigError, InteropError, InvalidDocument, publish_emissions
@@ -36,15 +36,24 @@ def enqueue(
     db: sqlite3.Connection, artifact_type: str, project: str, emission: Any, held: Any = None
 ) -> None:
     """`held` is what each mapper would add to a manifest, when it is not known which may."""
+    data = msgspec.to_builtins(emission)
+    if artifact_type == "learned_rules":
+        data["metadata"]["source_id"] = store_id(db)
     db.execute(
         "INSERT INTO outbox (type, project, body, held) VALUES (:type, :project, :body, :held)",
         {
             "type": artifact_type,
             "project": project,
-            "body": to_json(msgspec.to_builtins(emission)),
+            "body": to_json(data),
             "held": None if held is None else to_json(held),
         },
     )
+
+
+def unsent(store: Store) -> int:
+    """How many emissions wait because they could not be written."""
+    with store.open(create=False) as db:
+        return int(column(db, "SELECT count(*) FROM outbox WHERE refused IS NULL")[0])
 
 
 def _release_held(store: Store, db: sqlite3.Connection) -> None:

@@ -1,41 +1,32 @@
-"""Takes seeds in, from the spool or from a file."""
+"""Takes seeds in from the spool, and keeps the newest of each source."""
 
 import json
-import os
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any
 
 import msgspec
 
-from qortex._rulebase.database import Store, column, put_setting, to_json, transaction
-from qortex._rulebase.erased import ErasedTexts
-from qortex._rulebase.errors import InvalidArgument
+from qortex._rulebase.database import Store, column, put_setting, to_json
+from qortex._rulebase.erased import without_secrets
 from qortex._rulebase.identity import EXPERIENCE, LESSON_PREFIX, plain_wording
 from qortex._rulebase.instructions.stamps import stamps
-from qortex._rulebase.projects import source_names
 from qortex._rulebase.receiving import Documents, receive, spool_of
 from qortex._rulebase.rule_files import (
     RuleData,
     complete_rules,
-    is_copy,
-    load_rules,
     rules_in,
-    without_privileges,
 )
 from qortex._rulebase.sources import (
     Source,
-    forget_sources,
-    rename_sources,
     replace_rules,
     retire_rules,
 )
-from qortex._system.files import StrPath
 from qortex._system.text import printable
 from qortex.buildlog.manifest import logger
-from qortex.buildlog.projects import visit
+from qortex.buildlog.recovery import recover_lessons
 from qortex.contracts import Seed
 from qortex.interop import (
     CONFIG_FILE,
@@ -77,59 +68,12 @@ class SeedIntake(msgspec.Struct):
     failed: list[Outcome]
 
 
-def import_seed(
-    store: Store, source: StrPath, *, approved: bool = True, folder: StrPath | None = None
-) -> SeedImport:
-    """Store the rules of a seed or a curated rule file, in place of that file's earlier ones.
-
-    Unless `approved`, they serve only in the project of `folder`, and displace no other rule.
-    """
-    read = load_rules(source)
-    persona, metadata = read.data["persona"], read.data.get("metadata")
-    rules = complete_rules(rules_in(read.data), persona)
-    names, path = source_names(source), printable(os.path.abspath(source))
-    with visit(store, folder) as here, transaction(db := here.db):
-        if not approved:
-            names = [f"{here.project}/{name}" for name in names]
-            rules = ErasedTexts(db).clean([*map(without_privileges, rules)])
-            holder = Source(names[0], "unreviewed", here.project, path=path)
-        elif metadata and ("covers" in metadata or time_in_name(read.name)):
-            return _store_seed(db, read)
-        else:
-            holder = Source(names[0], "copy" if is_copy(read.data) else "file", path=path)
-        rename_sources(db, names, holder.name)
-        replaced = replace_rules(db, holder, rules, persona)
-    return SeedImport(read.name, persona, replaced.stored, [], len(replaced.retired))
-
-
 def ingest_seeds(
     store: Store, *, on_outcome: Callable[[Outcome], object] | None = None
 ) -> SeedIntake:
     """Consume the pending seeds, and read those that another consumer took first."""
     with store.open() as db:
         return _ingest(store, db, on_outcome)
-
-
-def forget_rules(store: Store, name: str) -> int:
-    """Forget the sources of a persona, a file that was imported or a graph, and count the rules."""
-    files = to_json(source_names(os.path.expanduser(name)))
-    with store.open() as db, transaction(db):
-        sources = column(
-            db,
-            """SELECT source FROM rules WHERE persona = :name
-                AND source NOT IN (SELECT name FROM sources WHERE checkout IS NOT NULL)
-            UNION SELECT name FROM sources, json_each(:files)
-            WHERE name IN (value, project || '/' || value, 'graph:' || :name)""",
-            name=printable(name),
-            files=files,
-        )
-        if not sources:
-            known = ", ".join(column(db, "SELECT DISTINCT persona FROM rules ORDER BY persona"))
-            raise InvalidArgument(
-                f"no stored rule has the persona, file or graph {name!r}; "
-                f"the personas are {known or 'none'}"
-            )
-        return forget_sources(db, sources)
 
 
 def has_seeds(store: Store) -> bool:
@@ -148,6 +92,7 @@ def pick_up_seeds(store: Store, db: sqlite3.Connection) -> None:
         spool = spool_of(store)
         places = (expand(CONFIG_FILE, store.root), spool.pending, spool.processed)
         state, now = stamps("/", map(str, places)), time.time()
+        recover_lessons(store, db)
         intake = _ingest(store, db, None)
         changed = max([stamp[-1] for stamp in state.values() if stamp], default=0) / 1e9
         tick = _CLOCK_TICK if changed % 1 else _COARSEST_CLOCK_TICK
@@ -174,7 +119,7 @@ def _ingest(
     intake = SeedIntake([], [])
 
     def keep(seed: Document[Seed], is_late: bool) -> None:
-        imported = _store_seed(db, seed)
+        imported = store_seed(db, seed)
         # That the spool's history holds older seeds is no news.
         if imported.rules or imported.retired or not is_late:
             intake.imported.append(imported)
@@ -199,7 +144,7 @@ def _newest_projections(seeds: Documents) -> Documents:
     return [seed for seed in seeds if id(seed) in wanted]
 
 
-def _store_seed(db: sqlite3.Connection, seed: Document[Any]) -> SeedImport:
+def store_seed(db: sqlite3.Connection, seed: Document[Any]) -> SeedImport:
     """Replace the parts of its source that a seed stands for, except those that are newer."""
     persona, metadata, age = seed.data["persona"], seed.data["metadata"], _age(seed)
     if covers := metadata.get("covers"):
@@ -224,7 +169,7 @@ def _store_seed(db: sqlite3.Connection, seed: Document[Any]) -> SeedImport:
     superseded = sorted(domain for domain in domains if not is_replaced(domain))
     if not any(is_replaced(json.loads(part)) for part in parts):
         return SeedImport(seed.name, persona, 0, superseded)
-    rules = [rule for rule in rules if rule["provenance"]["domain"] not in superseded]
+    rules = [without_secrets(e) for e in rules if e["provenance"]["domain"] not in superseded]
     replaced = replace_rules(db, source, rules, persona, lambda row: is_replaced(row["domain"]))
     for part in parts:
         _note_age(db, source.name, part, max(age, ages.get(part, _NO_AGE)))
@@ -248,13 +193,19 @@ def _store_coverage(db: sqlite3.Connection, source: str, covers: dict[str, Any],
             "DELETE FROM instructions WHERE source = :source AND ifnull(:domain, domain) = domain",
             row,
         )
-    db.executemany(
-        "REPLACE INTO withdrawn (fingerprint, source) VALUES (:fingerprint, :source)",
-        [{"fingerprint": each, "source": source} for each in covers.get("withdrawn", ())],
-    )
+    store_withdrawn(db, source, covers.get("withdrawn", ()))
     db.executemany(
         "REPLACE INTO instructions (project, source, domain) VALUES (:project, :source, :domain)",
         [each | {"source": source} for each in covers.get("instructions", ())],
+    )
+
+
+def store_withdrawn(db: sqlite3.Connection, source: str, fingerprints: Iterable[str]) -> None:
+    """Make these all the lessons that a source has withdrawn."""
+    db.execute("DELETE FROM withdrawn WHERE source = :source", {"source": source})
+    db.executemany(
+        "REPLACE INTO withdrawn (fingerprint, source) VALUES (:fingerprint, :source)",
+        [{"fingerprint": each, "source": source} for each in fingerprints],
     )
 
 

@@ -63,8 +63,14 @@ def prune(
                     pruned.removed.append(Path(seen.path))
                     if not dry_run:
                         remove(seen.path)
+            gone = {path.name for path in pruned.removed}
             for index in () if dry_run else indexes.values():
-                _prune_own(main, index, cutoff)
+                old = [
+                    seen
+                    for seen in _written_before(index.own, index.own.processed, cutoff)
+                    if not only or seen.name in gone or only(Path(seen.path))
+                ]
+                _prune_own(main, index, old)
     return pruned
 
 
@@ -95,9 +101,9 @@ def _old_artifacts(
             yield seen, [name for name in local if not local[name]] + [_CONSUMERS] * has_consumers
 
 
-def _prune_own(main: Spool, index: SeenIndex, cutoff: float) -> None:
+def _prune_own(main: Spool, index: SeenIndex, old: list[Sighting]) -> None:
     """Remove what a subscriber has processed and the main spool no longer holds, and its mark."""
-    if not (old := [*_written_before(index.own, index.own.processed, cutoff)]):
+    if not old:
         return
     kept = look_up(main, list_names)
     # An artifact that is retried meanwhile moves the other way.
