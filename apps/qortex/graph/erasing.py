@@ -21,9 +21,8 @@ def erase_texts(store: Store, texts: Iterable[str], *, dry_run: bool = False) ->
     found = erase_from_stores(store, wordings, dry_run=dry_run)
     if not dry_run:
         sync(store)
-    found.copies = files_that_hold(
-        store, ErasedTexts(() if wordings else store.tombstones(), wordings)
-    )
+    sought = ErasedTexts(() if wordings else store.tombstones(), wordings)
+    found.copies = files_that_hold(store, sought)
     if not dry_run:
         held = {*found.copies}
         found.deleted = [*map(str, prune_unclean(store, only=lambda path: str(path) in held))]

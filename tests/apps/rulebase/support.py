@@ -108,6 +108,6 @@ def install_stores(release):
 
 def in_stores(text):
     """The names of the stores' files that have a text among their bytes."""
-    files = [*Path.home().glob(".*/interop-*")]
+    files = [*filter(Path.is_file, Path.home().glob(".*/interop-*"))]
     assert files
     return [path.name for path in files if text.lower().encode() in path.read_bytes().lower()]

@@ -42,9 +42,10 @@ def test_restored_stores_read_again_what_came_since(folder):
     hand_over()
     served()
     command("restore", folder)
-    assert (projected(), [*proposals()], served()) == (["Before"], ["Learned since"], ["After"])
+    assert (projected(), [*proposals()]) == (["Before"], ["Learned since"])
+    assert served() == ["After", "Learned since"]
     hand_over()
-    assert served() == ["Before"]
+    assert served() == ["Before", "Learned since"]
 
 
 def test_graph_that_keeps_current_publishes_what_was_restored(folder):

@@ -157,12 +157,12 @@ class World:
     def back_up(self):
         if self.graphs["own"].exists():
             self.tool.backup(self.home / "backup")
-            self.saved = copy.deepcopy((self.models["own"], self.lessons))
+            self.saved = copy.deepcopy(self.models["own"])
 
     def restore(self):
         if self.saved:
             self.tool.restore(self.home / "backup")
-            self.models["own"], self.lessons = copy.deepcopy(self.saved)
+            self.models["own"] = copy.deepcopy(self.saved)
             # The files are put back too, as a checkout of that day would have them.
             for path in self.folders["own"].glob("*.json"):
                 path.unlink()
