@@ -1,38 +1,5 @@
-"""Reaches coding agents: their instruction files in and out, and an MCP server."""
+"""Reaches coding agents: what each client is like, their instruction files, and an MCP server."""
 
-from qortex._rulebase.instructions.splitting import LeftOut
-from qortex.agents.importing import InstructionFile, read_instruction_files
-from qortex.agents.launcher import launcher, launcher_is_current, write_launcher
-from qortex.agents.mcp import (
-    Registration,
-    register_server,
-    serve,
-    server_problem,
-    unregister_server,
-)
-from qortex.agents.rendering import (
-    NothingToRender,
-    RenderedFile,
-    Rendering,
-    render_rules,
-    stale_files,
-)
+from qortex._system.exports import lazy_exports
 
-__all__ = [
-    "InstructionFile",
-    "LeftOut",
-    "NothingToRender",
-    "Registration",
-    "RenderedFile",
-    "Rendering",
-    "launcher",
-    "launcher_is_current",
-    "read_instruction_files",
-    "register_server",
-    "render_rules",
-    "serve",
-    "server_problem",
-    "stale_files",
-    "unregister_server",
-    "write_launcher",
-]
+__getattr__, __dir__, __all__ = lazy_exports(globals())

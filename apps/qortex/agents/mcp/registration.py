@@ -16,7 +16,7 @@ from qortex._rulebase.instructions.text_files import read_text, refuse
 from qortex._rulebase.projects import PROJECT_VARIABLE
 from qortex._system import json_text
 from qortex._system.files import replace_file
-from qortex.agents.launcher import launcher, launcher_is_current, write_launcher
+from qortex.agents.launching import launcher, launcher_is_current, write_launcher
 from qortex.buildlog.sessions import SESSION_VARIABLE
 from qortex.interop import InteropError
 
