@@ -6,9 +6,12 @@ import os
 import sys
 import time
 
-from qortex.hooks.clients import CLIENTS
-
-SYNC_MARK = "last-sync"
+from qortex.agents.clients import CLIENTS
+from qortex.agents.clients.base import HookedClient
+from qortex.hooks.own_files import SYNC_MARK as SYNC_MARK
+from qortex.hooks.own_files import failure_file as failure_file
+from qortex.hooks.own_files import keep_failure as keep_failure
+from qortex.hooks.own_files import own_file as own_file
 
 _PATIENCE = 3.0
 _LEAST_WORK = 0.03
@@ -21,9 +24,7 @@ def run_hook(name: str) -> None:
     _thread.start_new_thread(_give_up_when_stuck, (name, running))
     try:
         event = json.loads(sys.stdin.buffer.read())
-        from qortex.hooks.moments import answer
-
-        if reply := answer(CLIENTS[name], event):
+        if reply := reply_to(CLIENTS[name], event):
             print(json.dumps(reply), flush=True)
     except Exception as error:
         keep_failure(name, f"{type(error).__name__}: {error}")
@@ -31,27 +32,10 @@ def run_hook(name: str) -> None:
         running.release()
 
 
-def own_file(name: str) -> str:
-    """The path of one of the hooks' own files, as `qortex.interop.expand` would give it."""
-    home = os.environ.get("QORTEX_ROOT") or "~"
-    return os.path.abspath(os.path.expanduser(f"{home}/.qortex/{name}"))
+def reply_to(client: HookedClient, event: dict[str, object]) -> dict[str, object] | None:
+    from qortex.hooks.moments import answer
 
-
-def failure_file(name: str) -> str:
-    return own_file(f"hook-failures/{name}")
-
-
-def keep_failure(name: str, message: str) -> None:
-    from contextlib import suppress
-    from pathlib import Path
-
-    from qortex._rulebase.secrets import redact
-    from qortex._system.files import replace_file
-    from qortex._system.text import printable, shorten
-
-    with suppress(OSError):
-        text = shorten(printable(redact(message)), 500)
-        replace_file(Path(failure_file(name)), text.encode(), durable=False)
+    return answer(client, event)  # type: ignore[arg-type, unused-ignore]
 
 
 def _give_up_when_stuck(name: str, running: _thread.LockType) -> None:

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     Json = dict[str, Any]
     Has = Callable[[str], bool]
 
+MCP_TOOLS = "buildlog_"
+"""What the name of each of our MCP tools holds, whatever a client puts before it."""
 COMMON_EVENTS = {
     "SessionStart": "start",
     "UserPromptSubmit": "prompt",
@@ -61,6 +63,7 @@ class HookedClient(Client):
     """Globs in its home."""
     telling: bytes
     """A pattern that each row has which tells of a call or of the session."""
+    denies_in_place = False
     follows_imports = True
     """Whether it loads what an instruction file names as `@path`."""
     loads_on_its_way = True
