@@ -7,8 +7,8 @@ class Transcript:
     """The calls by their ids, and the `lessons` of the prompts that start with `remember:`.
 
     `end` is the byte after the last whole row. `damaged` counts the rows that are not JSON.
-    `session` and `folder` are those of the row that was read last. A client that writes each call in
-    two forms sets `is_precise` once it has met the better one.
+    `session` and `folder` are those of the row that was read last. A client that writes each call
+    in two forms sets `is_precise` once it has met the better one.
     """
 
     def __init__(self, path: str, start: int = 0) -> None:
