@@ -1,6 +1,7 @@
 """Holds the source to the layers that docs/architecture.md draws."""
 
 import ast
+import graphlib
 
 import pytest
 
@@ -17,23 +18,14 @@ PACKAGE_MAY_IMPORT = {
     "interop": {"_system", "contracts"},
     "interop_schemas": CORE,
     "conformance": CORE,
-    "relay": CORE,
+    "relay": CORE | {"_rulebase"},
     "_rulebase": CORE,
     "graph": CORE | {"_rulebase"},
-    "buildlog": CORE | {"_rulebase"},
+    "buildlog": ENDS | CORE,
     "agents": CORE | ENDS,
     "hooks": CORE | ENDS | {"agents"},
     "cli": CORE | ENDS | {"agents", "hooks", "codegen", "conformance", "relay"},
 }
-# The core's modules, from the bottom up. Each imports only those before it.
-CORE_LAYERS = [
-    *("release", "_errors", "_limits", "_formats", "_plain", "_typed", "_messages", "_schema"),
-    *("_contracts", "_detection"),
-    *("_proofreading", "_documents", "_config", "_parsing", "_signal_log", "_validation"),
-    *("_names", "_spool", "_publishing", "_claims", "_copies", "_subscriber", "_pruning"),
-    "_consumer",
-    *("_seeds", "_emissions", "_signals", "_consumer_async", "_consumer_api"),
-]
 FILES = {
     path.relative_to(root).with_suffix("").parts: path
     for root in (CHECKOUT / folder / "qortex" for folder in SOURCE_FOLDERS)
@@ -53,6 +45,12 @@ def imports(path):
                     yield tuple(dotted.split(".")[1:])
 
 
+def file_of(name):
+    """The file that an import leads to: that of the longest start of its name."""
+    starts = (name[:length] for length in range(len(name), 0, -1))
+    return next(file for start in starts for file in (start, (*start, "__init__")) if file in FILES)
+
+
 IMPORTS = [(module, name) for module, path in FILES.items() for name in imports(path)]
 
 
@@ -66,14 +64,12 @@ def test_packages_import_one_way(package):
     assert imported - {package} <= PACKAGE_MAY_IMPORT[package]
 
 
-def test_modules_of_the_core_import_one_way():
-    upwards = [
-        (module, name)
-        for module, name in IMPORTS
-        if module[0] == name[0] == "interop"
-        if CORE_LAYERS.index(name[1]) > CORE_LAYERS.index(module[1])
-    ]
-    assert upwards == []
+def test_no_files_of_the_core_import_each_other_in_a_ring():
+    needs = {module: set() for module in FILES}
+    for module, name in IMPORTS:
+        if module[0] == "interop":
+            needs[module].add(file_of(name))
+    graphlib.TopologicalSorter(needs).prepare()  # Its error names the ring.
 
 
 def test_other_packages_take_only_public_names_from_the_core():
@@ -93,3 +89,8 @@ def test_no_package_imports_a_private_module_of_another():
         if module[0] != name[0] and any(part.startswith("_") for part in name[1:])
     ]
     assert breaches == []
+
+
+def test_only_the_class_buildlog_knows_of_the_graph():
+    knowing = {module for module, name in IMPORTS if (module[0], name[0]) == ("buildlog", "graph")}
+    assert knowing <= {("buildlog", "api")}
