@@ -11,6 +11,8 @@ import (
 	"reflect"
 	"strings"
 	"sync"
+
+	"qortex/contracts/jsondoc"
 )
 
 // layout is the JSON form of a struct.
@@ -49,6 +51,8 @@ type field struct {
 	optional bool
 	// nullFlag is the index of the field that says that nil stands for null, or else 0.
 	nullFlag int
+	// schemas tell a union's member from the others, if its type cannot. See [field.accepts].
+	schemas string
 }
 
 var plans sync.Map
@@ -93,7 +97,7 @@ func (p *plan) addFields(made map[reflect.Type]*plan) {
 		if awkward, ok := tag.Lookup("key"); ok {
 			key = awkward
 		}
-		next := field{makePlan(p.typ.Field(i).Type, made), i, key, option == "omitzero", 0}
+		next := field{makePlan(p.typ.Field(i).Type, made), i, key, option == "omitzero", 0, tag.Get("schemas")}
 		if _, isFlag := tag.Lookup("null"); isFlag {
 			p.fields[len(p.fields)-1].nullFlag = i
 		} else if _, isRest := tag.Lookup("rest"); isRest {
@@ -123,7 +127,7 @@ func scalarOf(value reflect.Value) any {
 
 // valueError says which value does not fit its type.
 type valueError struct {
-	pointer, reason string
+	code, pointer, reason string
 }
 
 func (e *valueError) Error() string {
@@ -135,13 +139,19 @@ func (e *valueError) Pointer() string {
 	return e.pointer
 }
 
-func misfit(format string, arguments ...any) *valueError {
-	return &valueError{reason: fmt.Sprintf(format, arguments...)}
+// problem gives nil for nil.
+func (e *valueError) problem() error {
+	if e == nil {
+		return nil
+	}
+	return &InvalidDocument{Code: e.code, Pointer: e.pointer, Detail: e.reason}
 }
 
-var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
+func misfit(code, format string, arguments ...any) *valueError {
+	return &valueError{code: code, reason: fmt.Sprintf(format, arguments...)}
+}
 
 // under gives the error as the holder of the value sees it.
 func (e *valueError) under(step any) *valueError {
-	return &valueError{"/" + pointerEscapes.Replace(fmt.Sprint(step)) + e.pointer, e.reason}
+	return &valueError{e.code, jsondoc.PointerTo(fmt.Sprint(step)) + e.pointer, e.reason}
 }

@@ -4,7 +4,6 @@ package contracts
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"math"
 	"math/big"
@@ -48,48 +47,33 @@ func withFloats(value any) any {
 }
 
 func unmarshalValue(value, target any) error {
-	into := reflect.ValueOf(target).Elem()
-	into.SetZero()
-	if err := new(reader).fill(into, planOf(into.Type()), value); err != nil {
+	if err := fillFrom(value, target); err != nil {
 		return err
 	}
 	return nil
 }
 
-// reader fills zero values from decoded JSON. It leaves the verdict on a document to the contract,
-// and checks only as much as it needs to choose the members of unions.
-type reader struct {
-	// choosing is set while a member is tried that must fit in every part, or yield to another.
-	choosing bool
-	// chosen keeps unions inside unions from being tried an exponential number of times.
-	chosen map[choice]outcome
+func fillFrom(value, target any) *valueError {
+	into := reflect.ValueOf(target).Elem()
+	into.SetZero()
+	return fill(into, planOf(into.Type()), value)
 }
 
-type choice struct {
-	union   *plan
-	address uintptr
-	size    int
-}
-
-type outcome struct {
-	value reflect.Value
-	err   *valueError
-}
-
-func (r *reader) fill(target reflect.Value, p *plan, value any) *valueError {
+// fill sets a zero value from decoded JSON. It leaves the verdict on a document to the contract.
+func fill(target reflect.Value, p *plan, value any) *valueError {
 	switch {
 	case p.layout == asUnion:
-		return r.fillUnion(target, p, value)
-	case value == nil && (!r.choosing || p.kind == reflect.Pointer || p.kind == reflect.Interface):
+		return fillUnion(target, p, value)
+	case value == nil:
 		return nil
 	case p.kind == reflect.Interface:
 		target.Set(reflect.ValueOf(value))
 		return nil
 	case p.kind == reflect.Pointer:
 		target.Set(reflect.New(p.elem.typ))
-		return r.fill(target.Elem(), p.elem, value)
-	case !p.takes(value) || r.choosing && p.leftOver(value) < 0:
-		return misfit("cannot read this %T as %s", value, p.typ)
+		return fill(target.Elem(), p.elem, value)
+	case !p.takes(value):
+		return misfit("type", "cannot read this %T as %s", value, p.typ)
 	}
 	switch value := value.(type) {
 	case string:
@@ -97,12 +81,12 @@ func (r *reader) fill(target reflect.Value, p *plan, value any) *valueError {
 	case bool:
 		target.SetBool(value)
 	case map[string]any:
-		return r.fillObject(target, p, value)
+		return fillObject(target, p, value)
 	case []any:
-		return r.fillList(target, p, value)
+		return fillList(target, p, value)
 	default:
 		if !setNumber(target, value) {
-			return misfit("%s cannot hold the number %v", p.typ, value)
+			return misfit("inexact", "%s cannot hold the number %v exactly", p.typ, value)
 		}
 	}
 	return nil
@@ -132,14 +116,14 @@ func setNumber(target reflect.Value, value any) bool {
 		case target.CanFloat():
 			target.SetFloat(number)
 			return true
-		case target.CanInt() && number == math.Trunc(number) && math.Abs(number) <= math.MaxInt32:
+		case number != math.Trunc(number) || math.Abs(number) > maxSafeInteger:
+			// One that large had a fraction or an exponent, so it may have been rounded.
+			return false
+		case target.CanInt() && !target.OverflowInt(int64(number)):
 			target.SetInt(int64(number))
 			return true
 		}
 		digits = json.Number(strconv.FormatFloat(number, 'f', 0, 64))
-		if number != math.Trunc(number) {
-			return false
-		}
 	}
 	integer, isInteger := new(big.Int).SetString(string(digits), 10)
 	switch {
@@ -159,15 +143,15 @@ func setNumber(target reflect.Value, value any) bool {
 	return true
 }
 
-func (r *reader) fillObject(target reflect.Value, p *plan, object map[string]any) *valueError {
+func fillObject(target reflect.Value, p *plan, object map[string]any) *valueError {
 	if p.kind == reflect.Map {
-		return r.fillMap(target, p, object, nil)
+		return fillMap(target, p, object, nil)
 	}
 	found := 0
 	for i := range p.fields {
 		if value, isPresent := object[p.fields[i].key]; isPresent {
 			found++
-			if err := r.fillField(target, &p.fields[i], value); err != nil {
+			if err := fillField(target, &p.fields[i], value); err != nil {
 				return err
 			}
 		}
@@ -175,21 +159,19 @@ func (r *reader) fillObject(target reflect.Value, p *plan, object map[string]any
 	if found == len(object) || p.rest == nil {
 		return nil
 	}
-	return r.fillMap(target.Field(p.rest.index), p.rest.plan, object, p.byKey)
+	return fillMap(target.Field(p.rest.index), p.rest.plan, object, p.byKey)
 }
 
-func (r *reader) fillField(holder reflect.Value, f *field, value any) *valueError {
+func fillField(holder reflect.Value, f *field, value any) *valueError {
 	if value == nil && f.nullFlag != 0 {
 		holder.Field(f.nullFlag).SetBool(true)
-	} else if value == nil && f.optional && r.choosing {
-		return misfit("cannot read null as %s", f.typ).under(f.key)
-	} else if err := r.fill(holder.Field(f.index), f.plan, value); err != nil {
+	} else if err := fill(holder.Field(f.index), f.plan, value); err != nil {
 		return err.under(f.key)
 	}
 	return nil
 }
 
-func (r *reader) fillMap(target reflect.Value, p *plan, object map[string]any, skip map[string]*field) *valueError {
+func fillMap(target reflect.Value, p *plan, object map[string]any, skip map[string]*field) *valueError {
 	if skip == nil && p.elem.kind == reflect.Interface {
 		target.Set(reflect.ValueOf(object))
 		return nil
@@ -199,7 +181,7 @@ func (r *reader) fillMap(target reflect.Value, p *plan, object map[string]any, s
 	for key, value := range object {
 		if skip[key] == nil {
 			item.SetZero()
-			if err := r.fill(item, p.elem, value); err != nil {
+			if err := fill(item, p.elem, value); err != nil {
 				return err.under(key)
 			}
 			target.SetMapIndex(reflect.ValueOf(key), item)
@@ -208,10 +190,10 @@ func (r *reader) fillMap(target reflect.Value, p *plan, object map[string]any, s
 	return nil
 }
 
-func (r *reader) fillList(target reflect.Value, p *plan, list []any) *valueError {
+func fillList(target reflect.Value, p *plan, list []any) *valueError {
 	start := min(len(p.fields), len(list))
 	for i := range start {
-		if err := r.fillField(target, &p.fields[i], list[i]); err != nil {
+		if err := fillField(target, &p.fields[i], list[i]); err != nil {
 			return err
 		}
 	}
@@ -219,13 +201,13 @@ func (r *reader) fillList(target reflect.Value, p *plan, list []any) *valueError
 		if start == len(list) {
 			return nil
 		} else if p.rest == nil {
-			return misfit("%s holds no more than %d items", p.typ, start)
+			return misfit("additionalItems", "%s holds no more than %d items", p.typ, start)
 		}
 		target, p = target.Field(p.rest.index), p.rest.plan
 	}
 	target.Set(reflect.MakeSlice(p.typ, len(list)-start, len(list)-start))
 	for i, value := range list[start:] {
-		if err := r.fill(target.Index(i), p.elem, value); err != nil {
+		if err := fill(target.Index(i), p.elem, value); err != nil {
 			return err.under(start + i)
 		}
 	}
@@ -272,9 +254,9 @@ func (p *plan) lists(value any) bool {
 	return p.values == nil || p.takes(value) && p.values[value]
 }
 
-// fillUnion sets the member that fits. Of several, it prefers the one that declares the most of
-// the value's fields, and then the first.
-func (r *reader) fillUnion(target reflect.Value, p *plan, value any) *valueError {
+// fillUnion sets the member that fits. Of several whose schemas accept the value, it prefers the one
+// that declares the most of its fields, and then the first.
+func fillUnion(target reflect.Value, p *plan, value any) *valueError {
 	type candidate struct {
 		*field
 		leftOver int
@@ -295,37 +277,24 @@ func (r *reader) fillUnion(target reflect.Value, p *plan, value any) *valueError
 			candidates = append(candidates, candidate{member, left})
 		}
 	}
-	switch {
-	case value == nil && !r.choosing:
+	if value == nil {
 		return nil
-	case len(candidates) == 0:
-		return misfit("the value is no member of %s", p.typ)
-	case len(candidates) == 1:
-		return r.fill(target.Field(candidates[0].index), candidates[0].plan, value)
+	} else if len(candidates) == 0 {
+		return misfit("type", "the value is no member of %s", p.typ)
 	}
-	key := choice{p, reflect.ValueOf(value).Pointer(), reflect.ValueOf(value).Len()}
-	// All empty lists have one address.
-	if known, isKnown := r.chosen[key]; isKnown && key.size > 0 {
-		target.Set(known.value)
-		return known.err
-	}
-	if r.chosen == nil {
-		r.chosen = map[choice]outcome{}
-	}
-	defer func(was bool) { r.choosing = was }(r.choosing)
-	r.choosing = true
 	slices.SortStableFunc(candidates, func(a, b candidate) int { return a.leftOver - b.leftOver })
-	result := outcome{value: reflect.New(p.typ).Elem()}
-	for _, member := range candidates {
-		err := r.fill(result.value.Field(member.index), member.plan, value)
-		if err == nil {
-			result.err = nil
-			break
-		}
-		result.value.SetZero()
-		result.err = cmp.Or(result.err, err)
+	// A valid value that no other member accepts is the last one's.
+	for len(candidates) > 1 && !candidates[0].accepts(value) {
+		candidates = candidates[1:]
 	}
-	r.chosen[key] = result
-	target.Set(result.value)
-	return result.err
+	return fill(target.Field(candidates[0].index), candidates[0].plan, value)
+}
+
+// accepts reports whether a value conforms to one of a member's groups of schemas. A | stands between
+// two groups, and a space between two schemas.
+func (f *field) accepts(value any) bool {
+	refuses := func(reference string) bool { return !schemaAt(reference).Accepts(value) }
+	return slices.ContainsFunc(strings.Split(f.schemas, "|"), func(group string) bool {
+		return !slices.ContainsFunc(strings.Fields(group), refuses)
+	})
 }

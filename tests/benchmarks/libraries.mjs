@@ -22,7 +22,7 @@ function race(...actions) {
 
 function compile() {
   const { Ajv } = require("ajv");
-  return new Ajv().compile(require(`qortex-contracts/schemas/${contract}.v1.schema.json`));
+  return new Ajv().compile(require(`../../../generated/typescript/schemas/${contract}.v1.schema.json`));
 }
 
 if (job === "parse") {

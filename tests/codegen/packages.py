@@ -13,8 +13,8 @@ from qortex.codegen.types import Model
 from qortex.interop import json_value
 from qortex.interop._typed import converter
 from tests.codegen.folders import codegen, program, write
+from tests.conformance.languages import TOOLS
 from tests.environments import run
-from tests.support import CHECKOUT
 
 
 def model_of(**schemas):
@@ -57,8 +57,8 @@ class Packages:
         return [json_value(convert(each)) for each in documents]
 
     def go(self, *arguments, **options):
-        cached = os.environ | {"GOCACHE": str(CHECKOUT / "build/go-cache")}
-        return run(program("go"), *arguments, cwd=self.output / "go", env=cached, **options)
+        tools = os.environ | TOOLS
+        return run(program("go"), *arguments, cwd=self.output / "go", env=tools, **options)
 
     def run_go(self, command, given=""):
         """Runs the folder `command` of these tests inside the generated module."""

@@ -31,6 +31,7 @@ def team(tmp_path_factory):
         (folder / name).write_text(json.dumps(document))
     (folder / "node_modules").mkdir()
     (folder / "node_modules/qortex-consumer").symlink_to(JS_CONSUMER)
+    (folder / "node_modules/ajv").symlink_to(JS_CONSUMER / "node_modules/ajv")
     tools = {"cwd": folder, "env": TOOLS | os.environ}
     run("go", "work", "init", "new/go", JS_CONSUMER.parent / "go", **tools)
     run("go", "build", "-ldflags=-s -w", "upgraded.go", **tools)

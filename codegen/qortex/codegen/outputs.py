@@ -1,9 +1,10 @@
 """The files that a set of contracts gives, and how they differ from those on disk."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from qortex.codegen.drafts import Drafts
@@ -75,7 +76,7 @@ def _outputs(
     sources = model.sources
     schemas = {
         f"schemas/{file}": as_json(content)
-        for file, content in {"index.json": _index(model), **sources.files}.items()
+        for file, content in {"index.json": _index(model), **sources.bundles()}.items()
     }
     packages: dict[Path, dict[str, str]] = {}
     if "python" in languages:
@@ -83,11 +84,16 @@ def _outputs(
         _refuse_earlier_packages(output / "python", home, sources.contracts)
         packages[home] = python.package(model) | schemas
     if "typescript" in languages:
-        packages[output / "typescript"] = typescript.package(model, settings.npm_package) | schemas
+        files = typescript.package(model)
+        manifest = typescript.manifest(settings.npm_package, settings.version)
+        packages[output / "typescript"] = files | manifest | schemas
+        packages |= {_beside(folder, copy): files for copy in settings.typescript_copies}
     if "go" in languages:
-        files = go.package(model) | schemas
-        packages[output / "go"] = files | go.module(settings.go_module)
-        packages |= {_beside(folder, copy): files for copy in settings.go_copies}
+        homes = [_beside(folder, copy) for copy in settings.go_copies]
+        paths = {output / "go": settings.go_module} | {home: _go_import(home) for home in homes}
+        for home, path in paths.items():
+            packages[home] = go.package(model, settings.go_package, path) | schemas
+        packages[output / "go"] |= go.module(settings.go_module)
     page = _beside(folder, settings.reference) if settings.reference else output / "fields.md"
     return {
         page: reference.page(model, os.path.relpath(folder, page.parent)),
@@ -97,16 +103,19 @@ def _outputs(
 
 def _index(model: Model) -> dict[str, dict[str, Any]]:
     """What a runtime in any language needs to know of each contract before it opens the schema."""
-    return {
-        contract_name(file): {
-            "file": file,
+    index = {}
+    for file, schema in model.sources.files.items():
+        ref, role = model.sources.ref(file), role_of(schema)
+        entry = {
+            "file": ref.file,
+            "pointer": ref.pointer,
             "type": model.contracts[file].name,
             "version": version_of(file),
-            "role": role_of(schema),
+            "role": role,
             "counts_rules": file in model.sources.counts_rules,
         }
-        for file, schema in model.sources.files.items()
-    }
+        index[contract_name(file)] = {k: v for k, v in entry.items() if k != "pointer" or v}
+    return index
 
 
 def _refuse_earlier_packages(root: Path, home: Path, contracts: list[str]) -> None:
@@ -120,10 +129,20 @@ def _beside(folder: Path, path: str) -> Path:
     return Path(os.path.relpath((folder / path).resolve()))
 
 
+def _go_import(copy: Path) -> str:
+    """The import path of a folder, which follows from the Go module that it lies in."""
+    for outer in (folder := copy.resolve(), *folder.parents):
+        if found := re.search(r'^module\s+"?([^\s"]+)', _read(outer / "go.mod") or "", re.M):
+            return str(PurePosixPath(found[1], *folder.relative_to(outer).parts))
+    raise ContractError(f"{copy}: go_copies needs a folder in a Go module; run `go mod init`")
+
+
 def _is_foreign(path: Path, text: str) -> bool:
     present = _read(path)
     if present in (None, text):
         return False
+    if path.name == "go.sum":
+        return MARK not in (_read(path.with_name("go.mod")) or "")
     if path.parent.name == "schemas":
         index = path.with_name("index.json")
         return not (index.exists() and is_index(index.read_bytes()))

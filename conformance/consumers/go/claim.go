@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"qortex.invalid/consumer/contracts/jsondoc"
 )
 
 const working, processed, failed = "working", "processed", "failed"
@@ -108,8 +110,8 @@ func (c *claim) renew() error {
 func (c *claim) commit(fields Event, cause error) (err error) {
 	c.state = processed
 	if cause != nil {
-		text := controls.ReplaceAllString(strings.ToValidUTF8(shorten(cause.Error(), longestSidecar), "\ufffd"), "\ufffd")
-		c.state, fields["error"] = failed, shorten(text, longestField)
+		text := controls.ReplaceAllString(strings.ToValidUTF8(jsondoc.Shorten(cause.Error(), longestSidecar), "\ufffd"), "\ufffd")
+		c.state, fields["error"] = failed, jsondoc.Shorten(text, longestField)
 		sidecar := filepath.Join(c.folder, ".error")
 		if err := errors.Join(createFile(sidecar, []byte(text+"\n")), syncAll(sidecar, c.folder)); err != nil {
 			return err
@@ -139,7 +141,7 @@ func (c *claim) place() (outcome Outcome, line []byte, err error) {
 	}
 	if outcome = (Outcome{Path: path, Failed: c.state == failed}); outcome.Failed {
 		sidecar, _ := readUntrusted(filepath.Join(c.folder, ".error"), longestSidecar)
-		outcome.Cause = shorten(strings.TrimSuffix(string(sidecar), "\n"), longestField)
+		outcome.Cause = jsondoc.Shorten(strings.TrimSuffix(string(sidecar), "\n"), longestField)
 		plain["error"] = outcome.Cause
 	}
 	switch {

@@ -2,6 +2,7 @@ package consumer
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -10,11 +11,13 @@ import (
 	"sync"
 
 	"qortex.invalid/consumer/contracts"
+	"qortex.invalid/consumer/contracts/jsondoc"
 )
 
 // contract is one version of a contract, from a package that `qortex codegen` wrote.
 type contract struct {
 	File        string `json:"file"`
+	Pointer     string `json:"pointer"`
 	Type        string `json:"type"`
 	Version     int    `json:"version"`
 	Role        string `json:"role"`
@@ -24,9 +27,7 @@ type contract struct {
 	files        fs.FS
 	// siblings are all the contracts of its package.
 	siblings []*contract
-
-	mutex sync.Mutex
-	idle  []*schema
+	schema   jsondoc.Schema
 }
 
 var (
@@ -63,8 +64,11 @@ func readContracts(files fs.FS) (all []*contract, err error) {
 	if err == nil {
 		err = json.Unmarshal(content, &index)
 	}
+	opened := map[string]*jsondoc.File{}
 	for name, each := range index {
+		opened[each.File] = cmp.Or(opened[each.File], jsondoc.NewFile(files, "schemas/"+each.File))
 		each.name, each.files = name, files
+		each.Role, each.schema = cmp.Or(each.Role, "emission"), opened[each.File].At(each.Pointer)
 		each.family, _, _ = strings.Cut(name, ".")
 		all = append(all, each)
 	}
@@ -125,23 +129,4 @@ func (c *contract) checkName() error {
 func (c *contract) source() []byte {
 	content, _ := fs.ReadFile(c.files, "schemas/"+c.File)
 	return content
-}
-
-// borrowSchema gives a schema that no other goroutine uses until it is returned.
-func (c *contract) borrowSchema() (*schema, error) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if len(c.idle) == 0 {
-		return compileSchema(c.File, c.source())
-	}
-	last := c.idle[len(c.idle)-1]
-	c.idle = c.idle[:len(c.idle)-1]
-	return last, nil
-}
-
-func (c *contract) returnSchema(borrowed *schema) {
-	borrowed.forget()
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	c.idle = append(c.idle, borrowed)
 }

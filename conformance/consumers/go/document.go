@@ -10,10 +10,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"unicode/utf8"
+
+	"qortex.invalid/consumer/contracts/jsondoc"
 )
 
-const byteOrderMark = "\ufeff"
+// Problem is the error for a document that cannot be read or breaks its contract (DOC-9).
+type Problem = jsondoc.Problem
 
 // Generated is the type that `qortex codegen` writes for a contract, such as contracts.Seed.
 type Generated interface {
@@ -51,7 +53,7 @@ func unmarshal(content []byte, name string, target Target) error {
 	if err != nil {
 		return err
 	}
-	return withLine(fill(target, value), content, name)
+	return jsondoc.WithLine(fill(target, value), content, readerOf(name))
 }
 
 // Marshal gives a valid document as JSON. An invalid one gives a [*Problem].
@@ -124,32 +126,23 @@ func readLimited(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, maxBytes+1))
+	return io.ReadAll(io.LimitReader(file, jsondoc.MaxBytes+1))
 }
 
 // parse gives the valid document in the content of the file called name (DOC-1 to DOC-8).
 func (c *contract) parse(content []byte, name string) (any, error) {
-	var read progress
-	value, err := decode(content, name, &read)
+	value, err := jsondoc.Decode(content, readerOf(name), new(jsondoc.Progress))
+	if err == nil && !isJSON(name) {
+		value, err = c.settle(value)
+	}
 	if err != nil {
 		return nil, err
 	}
-	schema, err := c.borrowSchema()
+	if err = c.schema.Check(value); err == nil && c.CountsRules {
+		err = miscount(value)
+	}
 	if err != nil {
-		return nil, err
-	}
-	defer c.returnSchema(schema)
-	if read.isUnsettled {
-		value = settle(value, schema.root)
-	} else if empty := (map[string]any{}); value == nil && !isJSON(name) && !conforms(schema.root, nil) && conforms(schema.root, empty) {
-		value = empty
-	}
-	problem := firstProblem(schema.root, value, nil)
-	if problem == nil && c.CountsRules {
-		problem = miscount(value)
-	}
-	if problem != nil {
-		return nil, withLine(problem, content, name)
+		return nil, jsondoc.WithLine(err, content, readerOf(name))
 	}
 	return value, nil
 }
@@ -160,41 +153,31 @@ func (c *contract) encode(document any) (content []byte, value any, err error) {
 		return nil, nil, err
 	}
 	if value, err = c.parse(content, ".json"); err != nil {
-		return nil, nil, onLine(err, 0) // The caller has never seen this text.
+		return nil, nil, jsondoc.OnLine(err, 0) // The caller has never seen this text.
 	}
 	return content, value, nil
 }
 
-func decode(content []byte, name string, read *progress) (value any, err error) {
-	if len(content) > maxBytes {
-		return nil, onLine(errTooLarge, 0)
-	}
-	switch text := strings.TrimPrefix(string(content), byteOrderMark); {
-	case !utf8.ValidString(text):
-		read.line, err = lineAt(text, strings.IndexRune(text, utf8.RuneError)), problemAt(nil, "encoding", "is not UTF-8")
-	case isJSON(name):
-		value, err = readJSON(text, read)
-	default:
-		value, err = readYAML(text, read)
-	}
-	return value, onLine(err, read.line)
+// writeJSON gives one line.
+func writeJSON(value any) ([]byte, error) {
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return line.Bytes(), err
 }
 
-// withLine reads a document again to find the line of its problem.
-func withLine(err error, content []byte, name string) error {
-	problem, isProblem := err.(*Problem)
-	if !isProblem {
-		return err
+func readerOf(name string) jsondoc.Reader {
+	if isJSON(name) {
+		return jsondoc.ReadJSON
 	}
-	read := progress{sought: stepsOf(problem.Pointer)}
-	_, _ = decode(content, name, &read) // It was read before.
-	return onLine(problem, max(read.soughtLine, 1))
+	return readYAML
 }
 
 func isJSON(name string) bool { return strings.EqualFold(filepath.Ext(name), ".json") }
 
 // miscount follows DOC-2.
-func miscount(value any) *Problem {
+func miscount(value any) error {
 	document, _ := value.(map[string]any)
 	metadata, _ := document["metadata"].(map[string]any)
 	stated, isStated := metadata["rule_count"].(float64)
@@ -203,5 +186,5 @@ func miscount(value any) *Problem {
 		return nil
 	}
 	detail := fmt.Sprintf("says %v, but the number of rules is %d", stated, len(rules))
-	return problemAt([]string{"metadata", "rule_count"}, "rule-count", detail)
+	return jsondoc.ProblemAt([]string{"metadata", "rule_count"}, "rule-count", detail)
 }

@@ -18,6 +18,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"qortex.invalid/consumer/contracts/jsondoc"
 )
 
 // Cursor is a place in a log, which can be stored as JSON. Its zero value is the start. It knows
@@ -149,7 +151,7 @@ func (f logFile) read(position int64, use func(Batch) error) error {
 		for line := range bytes.Lines(lines) {
 			if event := parseSignal(line); event != nil && !isOverlong {
 				batch.Events = append(batch.Events, event)
-			} else if isOverlong || len(bytes.Trim(bytes.TrimPrefix(line, []byte(byteOrderMark)), " \t\r\n")) > 0 {
+			} else if isOverlong || len(bytes.Trim(bytes.TrimPrefix(line, []byte(jsondoc.ByteOrderMark)), " \t\r\n")) > 0 {
 				batch.Damaged++
 			}
 			isOverlong = false

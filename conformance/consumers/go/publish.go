@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"qortex.invalid/consumer/contracts/jsondoc"
 )
 
 // abandonedAfter is the age at which a half-made file may be cleared away.
@@ -35,16 +37,16 @@ func (s Spool) Publish(contractName, label string, document any) (string, error)
 			// An `order` of the project `paid` would be taken for an `order_paid`.
 			name = s.newName(chosen.family, "project-"+label)
 		}
-		return target.place(name, content, Event{"project_id": shorten(label, longestField)})
+		return target.place(name, content, Event{"project_id": jsondoc.Shorten(label, longestField)})
 	}
 	if content, err = writeYAML(value); err != nil {
 		return "", err
-	} else if len(content) > maxBytes {
-		return "", errTooLarge
+	} else if len(content) > jsondoc.MaxBytes {
+		return "", jsondoc.ErrTooLarge
 	}
 	fields, _ := value.(map[string]any)
 	rules, _ := fields["rules"].([]any)
-	return target.place(name, content, Event{"persona": shorten(label, longestField), "rule_count": len(rules)})
+	return target.place(name, content, Event{"persona": jsondoc.Shorten(label, longestField), "rule_count": len(rules)})
 }
 
 func (s Spool) contractToPublish(name string, document any) (*contract, error) {

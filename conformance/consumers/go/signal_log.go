@@ -3,11 +3,17 @@ package consumer
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"regexp"
+	"unicode/utf16"
+
+	"qortex.invalid/consumer/contracts/jsondoc"
 )
+
+const maxLine = 1 << 20
 
 // Event is one line of a signal log.
 type Event = map[string]any
@@ -23,7 +29,7 @@ func encodeSignal(contractName string, event Event) ([]byte, error) {
 	}
 	line, _, err := chosen.encode(event)
 	if line = inASCII(line); len(line) > maxLine+1 {
-		return nil, errTooLarge
+		return nil, jsondoc.ErrTooLarge
 	}
 	return line, err
 }
@@ -103,7 +109,7 @@ func readNote(path string) Event {
 
 // parseSignal gives nil for a damaged line (LOG-4 to LOG-6).
 func parseSignal(line []byte) Event {
-	value, err := decode(line, ".json", &progress{allowsRepeats: true})
+	value, err := jsondoc.Decode(line, jsondoc.ReadJSON, &jsondoc.Progress{AllowsRepeats: true})
 	event, isMapping := value.(Event)
 	if err != nil || !isMapping {
 		return nil
@@ -124,4 +130,19 @@ func parseSignal(line []byte) Event {
 		return nil
 	}
 	return event
+}
+
+// inASCII respells some JSON for a log (LOG-1).
+func inASCII(encoded []byte) []byte {
+	line := make([]byte, 0, len(encoded))
+	for _, character := range string(encoded) {
+		if character < 0x7f {
+			line = append(line, byte(character))
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, character) {
+			line = fmt.Appendf(line, `\u%04x`, unit)
+		}
+	}
+	return line
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"qortex.invalid/consumer/contracts/jsondoc"
 )
 
 // Direction is [Seeds] or [Emissions].
@@ -119,7 +121,7 @@ func (s *openSpool) eventFor(folder, path, id string) Event {
 		"event":  eventNames[s.Direction][folder],
 		"path":   path,
 		"ts":     time.Now().UTC().Format("2006-01-02T15:04:05.000000Z"),
-		"source": shorten(cmp.Or(s.Source, "qortex-consumer-go"), longestField),
+		"source": jsondoc.Shorten(cmp.Or(s.Source, "qortex-consumer-go"), longestField),
 		"id":     id,
 	}
 	if s.Direction == Emissions {

@@ -14,6 +14,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"qortex.invalid/consumer/contracts/jsondoc"
 )
 
 const (
@@ -237,7 +239,7 @@ func (s *sweeper) decide(ctx context.Context, c *claim) error {
 	} else if c.attempt > maxAttempts {
 		return c.commit(fields, fmt.Errorf("its consumer died or hung %d times", maxAttempts))
 	}
-	content, err := readUntrusted(c.path(), maxBytes)
+	content, err := readUntrusted(c.path(), jsondoc.MaxBytes)
 	if err != nil {
 		return err
 	}
@@ -250,7 +252,7 @@ func (s *sweeper) decide(ctx context.Context, c *claim) error {
 		}
 		data, _ := value.(map[string]any)
 		if persona, ok := data["persona"].(string); ok && chosen.Role == "seed" {
-			fields["persona"] = shorten(persona, longestField)
+			fields["persona"] = jsondoc.Shorten(persona, longestField)
 		}
 		return s.handle(ctx, c.name, chosen.name, value)
 	})

@@ -31,11 +31,3 @@ func asTags(letters string) string {
 func cut(text string, length int) string {
 	return strings.ToValidUTF8(text[:min(len(text), length)], "")
 }
-
-// shorten gives at most length bytes, from both ends: a stack trace has its cause at either.
-func shorten(text string, length int) string {
-	if half := (length - 5) / 2; len(text) > length {
-		return strings.ToValidUTF8(text[:half]+" ... "+text[len(text)-half:], "")
-	}
-	return text
-}

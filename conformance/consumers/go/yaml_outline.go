@@ -3,6 +3,8 @@ package consumer
 import (
 	"regexp"
 	"strings"
+
+	"qortex.invalid/consumer/contracts/jsondoc"
 )
 
 // The library would end such a name early, and take the rest for something else.
@@ -22,28 +24,28 @@ type outline struct {
 
 // prepareYAML respells a text, which ends in an LF, for the library. It refuses one that is sure to
 // break LIM-3. Any other has at most twice as many nodes as that allows.
-func prepareYAML(text string, read *progress) (string, error) {
+func prepareYAML(text string, read *jsondoc.Progress) (string, error) {
 	var result strings.Builder
 	copied, counted := 0, 0
-	read.line = 1
+	read.Line = 1
 	for o := (outline{text: text, column: -1, parent: -1}); o.skipBlanks(); {
 		start, respelled := o.at, ""
 		startsLine := start == o.lineStart
 		o.skipToken()
-		read.line, counted = read.line+strings.Count(text[counted:start], "\n"), start
+		read.Line, counted = read.Line+strings.Count(text[counted:start], "\n"), start
 		switch token := text[start:o.at]; {
-		case o.depth > maxDepth:
-			return "", errTooDeep
-		case o.nodes > maxNodes:
-			return "", errTooMany
-		case startsLine && strings.HasPrefix(token, byteOrderMark):
-			return "", problemAt(nil, "syntax", "has a second byte order mark")
+		case o.depth > jsondoc.MaxDepth:
+			return "", jsondoc.ErrTooDeep
+		case o.nodes > jsondoc.MaxNodes:
+			return "", jsondoc.ErrTooMany
+		case startsLine && strings.HasPrefix(token, jsondoc.ByteOrderMark):
+			return "", jsondoc.ProblemAt(nil, "syntax", "has a second byte order mark")
 		case isOneOf(token[0], "&*") && misreadAnchor.MatchString(token):
-			return "", problemAt(nil, "syntax", "has an anchor name that ends in a colon or is not ASCII")
+			return "", jsondoc.ProblemAt(nil, "syntax", "has an anchor name that ends in a colon or is not ASCII")
 		case startsLine && strings.HasPrefix(token, "%YAML"):
 			respelled = strings.Replace(token, "1.2", "1.1", 1)
 		case token[0] == '"' && strings.Contains(token, `\u`):
-			respelled, _ = joinSurrogates(token)
+			respelled, _ = jsondoc.JoinSurrogates(token)
 		default:
 			continue
 		}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"go.yaml.in/yaml/v4"
+	"qortex.invalid/consumer/contracts/jsondoc"
 )
 
 func nodesIn(node *yaml.Node) int {
@@ -30,7 +31,7 @@ func TestOutlineCountsAFairShareOfTheNodes(t *testing.T) {
 	for range 20_000 {
 		text := some(7) + bodies[draw.IntN(len(bodies))] + some(2) + "\n"
 		var document yaml.Node
-		if _, err := prepareYAML(text, new(progress)); err != nil || yaml.Unmarshal([]byte(text), &document) != nil || document.IsZero() {
+		if _, err := prepareYAML(text, new(jsondoc.Progress)); err != nil || yaml.Unmarshal([]byte(text), &document) != nil || document.IsZero() {
 			continue
 		}
 		o := outline{text: text, column: -1, parent: -1}
@@ -38,7 +39,7 @@ func TestOutlineCountsAFairShareOfTheNodes(t *testing.T) {
 			o.skipToken()
 		}
 		nodes := nodesIn(document.Content[0])
-		if _, err := readYAML(text, new(progress)); 2*o.nodes+2 < nodes || o.nodes > nodes && nodes > 1 && err == nil {
+		if _, err := readYAML(text, new(jsondoc.Progress)); 2*o.nodes+2 < nodes || o.nodes > nodes && nodes > 1 && err == nil {
 			t.Errorf("counted %d of the %d nodes in %q", o.nodes, nodes, text)
 		}
 	}

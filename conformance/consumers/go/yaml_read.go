@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+	"qortex.invalid/consumer/contracts/jsondoc"
 )
 
 var (
@@ -41,21 +42,21 @@ type textOrNumber struct {
 
 // yamlReader walks the library's nodes, since its own decoding follows parts of YAML 1.1.
 type yamlReader struct {
-	*progress
+	*jsondoc.Progress
 	open        []*yaml.Node
 	hidesBreaks bool
 }
 
-func readYAML(text string, read *progress) (any, error) {
+func readYAML(text string, read *jsondoc.Progress) (any, error) {
 	if text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"); !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
 	has := func(mark rune) bool { return strings.ContainsRune(text, mark) }
-	reader := yamlReader{progress: read, hidesBreaks: slices.ContainsFunc([]rune(oldLineBreaks), has)}
+	reader := yamlReader{Progress: read, hidesBreaks: slices.ContainsFunc([]rune(oldLineBreaks), has)}
 	if reader.hidesBreaks {
 		if found := unclearBreak.FindStringIndex(text); found != nil {
-			read.line = lineAt(text, found[0])
-			return nil, problemAt(nil, "syntax", "has a raw U+0085, U+2028 or U+2029 that is unclear; escape it")
+			read.Line = jsondoc.LineAt(text, found[0])
+			return nil, jsondoc.ProblemAt(nil, "syntax", "has a raw U+0085, U+2028 or U+2029 that is unclear; escape it")
 		}
 		text = hideBreaks.Replace(text)
 	}
@@ -72,50 +73,50 @@ func readYAML(text string, read *progress) (any, error) {
 	}
 	var second yaml.Node
 	if err := decoder.Decode(&second); err == nil {
-		read.line = second.Line
-		return nil, problemAt(nil, "multiple-documents", "holds several documents")
+		read.Line = second.Line
+		return nil, jsondoc.ProblemAt(nil, "multiple-documents", "holds several documents")
 	} else if !errors.Is(err, io.EOF) {
 		return nil, reader.syntaxProblem(err)
 	}
-	return reader.value(document.Content[0], make([]string, 0, maxDepth))
+	return reader.value(document.Content[0], make([]string, 0, jsondoc.MaxDepth))
 }
 
 // syntaxProblem also recognises the library's own limit on depth.
 func (r *yamlReader) syntaxProblem(err error) error {
 	detail := err.Error()
 	if fault := new(yaml.LoadError); errors.As(err, &fault) {
-		r.line, detail = fault.Mark.Line, fault.Message
+		r.Line, detail = fault.Mark.Line, fault.Message
 	}
 	if strings.Contains(detail, "exceeded max depth") {
-		return errTooDeep
+		return jsondoc.ErrTooDeep
 	}
-	return problemAt(nil, "syntax", detail)
+	return jsondoc.ProblemAt(nil, "syntax", detail)
 }
 
 // spelling counts a node and gives its text.
 func (r *yamlReader) spelling(node *yaml.Node) (string, error) {
-	r.line = node.Line
+	r.Line = node.Line
 	if r.hidesBreaks {
-		return showBreaks.Replace(node.Value), r.count(node.Value)
+		return showBreaks.Replace(node.Value), r.Count(node.Value)
 	}
-	return node.Value, r.count(node.Value)
+	return node.Value, r.Count(node.Value)
 }
 
 func (r *yamlReader) value(node *yaml.Node, path []string) (any, error) {
 	if node.Kind == yaml.AliasNode {
 		if node = node.Alias; slices.Contains(r.open, node) {
-			return nil, problemAt(nil, "syntax", "has an alias inside its own anchor")
+			return nil, jsondoc.ProblemAt(nil, "syntax", "has an alias inside its own anchor")
 		}
 	}
 	text, err := r.spelling(node)
 	if err != nil {
 		return nil, err
 	}
-	if r.reach(path); node.Kind == yaml.ScalarNode {
+	if r.Reach(path); node.Kind == yaml.ScalarNode {
 		return r.scalar(node, text, path)
 	}
-	if len(path) == maxDepth {
-		return nil, errTooDeep
+	if len(path) == jsondoc.MaxDepth {
+		return nil, jsondoc.ErrTooDeep
 	}
 	r.open = append(r.open, node)
 	defer func() { r.open = r.open[:len(r.open)-1] }()
@@ -145,7 +146,7 @@ func (r *yamlReader) mapping(node *yaml.Node, path []string) (map[string]any, er
 	for pair := range slices.Chunk(node.Content, 2) {
 		key := cmp.Or(pair[0].Alias, pair[0])
 		if key.Kind != yaml.ScalarNode {
-			return nil, problemAt(nil, "syntax", "has a key that is not text")
+			return nil, jsondoc.ProblemAt(nil, "syntax", "has a key that is not text")
 		}
 		name, err := r.spelling(key)
 		if err == nil && key.Style&yaml.TaggedStyle != 0 {
@@ -156,7 +157,7 @@ func (r *yamlReader) mapping(node *yaml.Node, path []string) (map[string]any, er
 		}
 		merging := name == "<<" && pair[0].Kind == yaml.ScalarNode && key.Style == 0 && key.Tag != "!"
 		if _, seen := mapping[name]; seen && !merging || merging && sources != nil {
-			return nil, duplicateKey(append(path, name))
+			return nil, jsondoc.DuplicateKey(append(path, name))
 		}
 		value, err := r.value(pair[1], append(path, name))
 		switch list, isList := value.([]any); {
@@ -173,7 +174,7 @@ func (r *yamlReader) mapping(node *yaml.Node, path []string) (map[string]any, er
 	for _, source := range sources {
 		fields, ok := source.(map[string]any)
 		if !ok {
-			return nil, problemAt(nil, "syntax", "merges something other than a mapping")
+			return nil, jsondoc.ProblemAt(nil, "syntax", "merges something other than a mapping")
 		}
 		maps.Copy(fields, mapping)
 		mapping = fields
@@ -188,11 +189,10 @@ func (r *yamlReader) scalar(node *yaml.Node, text string, path []string) (any, e
 		return text, nil
 	}
 	value, err := coreValue(text, path)
-	if !tagged && (typeOf(value) == "number" || err != nil) && !alsoIn11.MatchString(text) {
+	if !tagged && (jsondoc.TypeOf(value) == "number" || err != nil) && !alsoIn11.MatchString(text) {
 		if err != nil {
 			return text, nil
 		}
-		r.isUnsettled = true
 		return textOrNumber{text, value}, nil
 	}
 	if err != nil || !tagged {
@@ -225,15 +225,15 @@ func coreValue(text string, path []string) (any, error) {
 	case text[0] > '9':
 		return text, nil
 	case decimal.MatchString(text):
-		return numberOf(path, text)
+		return jsondoc.NumberOf(path, text)
 	case based.MatchString(text):
 		digits := "0" + strings.TrimLeft(text[2:], "0")
 		whole, _ := new(big.Int).SetString(text[:2]+digits[:min(len(digits), 1024)], 0)
-		return numberOf(path, whole.String())
+		return jsondoc.NumberOf(path, whole.String())
 	}
 	return text, nil
 }
 
 func badTag(node *yaml.Node, path []string) error {
-	return problemAt(path, "tag", "cannot have the tag "+node.Tag)
+	return jsondoc.ProblemAt(path, "tag", "cannot have the tag "+node.Tag)
 }

@@ -2,17 +2,17 @@
 import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
+import { readUnlimited, writeJson } from "./contracts/runtime/json.js";
 import { contractsIn } from "./src/documents/contracts.js";
-import { quickJson, readJson, writeJson } from "./src/documents/json.js";
-import { Tree } from "./src/documents/tree.js";
 import * as qortex from "./src/index.js";
 
 const schemas =
   process.env.QORTEX_CONTRACTS && `${process.env.QORTEX_CONTRACTS}/typescript/schemas`;
 
-/** A team's contract if there is one of this name, and otherwise ours. @param {string} name */
-const keyOf = (name) =>
-  schemas && contractsIn(schemas).some((each) => each.name === name) ? { name, schemas } : name;
+const own = schemas ? contractsIn(schemas) : [];
+
+/** A team's contract if there is one of this name, and otherwise ours. @param {string} name @returns {any} */
+const keyOf = (name) => own.find((each) => each.name === name) ?? name;
 
 /** @type {Record<string, (request: any) => unknown>} */
 const operations = {
@@ -65,6 +65,6 @@ async function answer(request) {
 
 for await (const line of createInterface({ input: process.stdin })) {
   // Not JSON.parse and JSON.stringify, which know no integer of 64 bits.
-  const request = quickJson(line) ?? Tree.unlimited().build(readJson, line).root;
-  console.log(writeJson(await answer(request), Number.POSITIVE_INFINITY));
+  const request = readUnlimited(line);
+  console.log(writeJson(await answer(request), { deepest: Number.POSITIVE_INFINITY }));
 }

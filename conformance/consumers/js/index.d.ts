@@ -1,2 +1,2 @@
 // `npm pack` writes types/ from the comments in src/.
-export * from "./types/index.js";
+export * from "./types/src/index.js";

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from pathlib import Path
 
 from qortex.codegen.sources import Schema, format_of
 
@@ -27,6 +28,13 @@ class Identifier:
 
 def as_json(value: object) -> str:
     return json.dumps(value, indent=2) + "\n"
+
+
+def copied(folder: str, *patterns: str) -> dict[str, str]:
+    """The files of a folder beside this one that every package holds, by their paths in it."""
+    home = Path(__file__).with_name(folder)
+    paths = sorted(path for pattern in patterns for path in home.rglob(pattern))
+    return {path.relative_to(home).as_posix(): path.read_text(encoding="utf-8") for path in paths}
 
 
 def documentation(schema: Schema) -> list[str]:

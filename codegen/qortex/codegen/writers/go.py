@@ -5,14 +5,14 @@ import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
 
-from qortex.codegen.sources import Schema, contract_name
+from qortex.codegen.sources import Ref, Schema, contract_name
 from qortex.codegen.types import Model, names
 from qortex.codegen.types.nodes import LABELS
 from qortex.codegen.types.shapes import SAFE_INTEGER, Field, Member, Shape
-from qortex.codegen.writers import NOTICE, Identifier, documentation
+from qortex.codegen.writers import NOTICE, Identifier, copied, documentation
 
 _SCALARS = {
     "any": "any",
@@ -23,7 +23,7 @@ _SCALARS = {
     "boolean": "bool",
 }
 _METHODS = ("MarshalJSON", "UnmarshalJSON", "UnmarshalValue", "JSONContract")
-_SUPPORT = ("json.go", "json_read.go", "json_write.go")
+_RUNTIME = "go_runtime"
 _PLAIN_KEY = re.compile(r"(?!-$)[A-Za-z0-9_$@.:/#+ -]+")
 _REST = '`json:"-" rest:""`'
 _WIDTH = 90
@@ -35,7 +35,7 @@ class _StructField(NamedTuple):
     type: str
     tag: str = ""
     key: str | None = None
-    value: str | None = None
+    value: object = None
 
 
 def identifiers(shape: Shape, model: Model) -> Iterator[Identifier]:
@@ -49,23 +49,29 @@ def identifiers(shape: Shape, model: Model) -> Iterator[Identifier]:
         yield Identifier(name, shape.name, value=value)
 
 
-def package(model: Model) -> dict[str, str]:
+def package(
+    model: Model, name: str = "contracts", import_path: str = "contracts"
+) -> dict[str, str]:
     blocks = [block for shape in model.types.values() for block in _declarations(shape)]
     files = {
-        "types.go": "\n\n".join(["package contracts", *blocks]) + "\n",
-        "schemas.go": "\n\n".join(_contracts(model)) + "\n",
-        **{name: Path(__file__).with_name(name).read_text(encoding="utf-8") for name in _SUPPORT},
+        "types.go": "\n\n".join([f"package {name}", *blocks]) + "\n",
+        "schemas.go": "\n\n".join([f"package {name}", *_contracts(model)]) + "\n",
     }
-    return {name: f"// {NOTICE}\n\n{code}" for name, code in files.items()}
+    for file, code in copied(_RUNTIME, "*.go").items():
+        renamed = code.replace("package contracts\n", f"package {name}\n", 1)
+        files[file] = renamed.replace('"contracts/jsondoc"', f'"{import_path}/jsondoc"')
+    return {file: f"// {NOTICE}\n\n{code}" for file, code in files.items()}
 
 
 def module(path: str) -> dict[str, str]:
-    return {"go.mod": f"// {NOTICE}\n\nmodule {path}\n\ngo 1.24\n"}
+    files = copied(_RUNTIME, "go.*")
+    requirements = files["go.mod"].removeprefix("module contracts")
+    return files | {"go.mod": f"// {NOTICE}\n\nmodule {path}{requirements}"}
 
 
 def _contracts(model: Model) -> Iterator[str]:
     types = {_literal(contract_name(file)): shape.name for file, shape in model.contracts.items()}
-    yield 'package contracts\n\nimport (\n\t"embed"\n\t"io/fs"\n)'
+    yield 'import (\n\t"embed"\n\t"io/fs"\n)'
     yield (
         "// Schemas holds schemas/index.json and every bundled contract that it lists.\n"
         "//\n//go:embed schemas\nvar Schemas embed.FS"
@@ -77,6 +83,15 @@ def _contracts(model: Model) -> Iterator[str]:
         "// ByName makes a pointer to an empty value of each contract's type.\n"
         f"var ByName = map[string]func() any{{\n{''.join(entries)}}}"
     )
+    cases = (
+        f'\tcase {name}, *{name}:\n\t\treturn "{_reference(ref)}"\n'
+        for name, ref in sorted(model.refs.items())
+    )
+    yield (
+        "// referenceOf gives the place of the schema of a contract's or a definition's value.\n"
+        "func referenceOf(value any) string {\n"
+        f'\tswitch value.(type) {{\n{"".join(cases)}\t}}\n\treturn ""\n}}'
+    )
     for key, name in types.items():
         yield (
             "// JSONContract gives the schemas, and the name of this type's contract.\n"
@@ -86,6 +101,10 @@ def _contracts(model: Model) -> Iterator[str]:
             "// UnmarshalValue fills v from decoded JSON, whose maps and slices it may keep.\n"
             + (_method(f"(v *{name}) UnmarshalValue(value any) error", "unmarshalValue(value, v)"))
         )
+
+
+def _reference(ref: Ref) -> str:
+    return f"{ref.file}#{quote(ref.pointer)}"
 
 
 def _declarations(shape: Shape) -> Iterator[str]:
@@ -144,10 +163,11 @@ def _struct(fields: Iterator[_StructField]) -> str:
 
 def _fields(shape: Shape) -> Iterator[_StructField]:
     is_tuple = shape.kind == "tuple"
-    keys, taken = [field.key for field in shape.fields], {*_METHODS}
-    named = (
-        {k: f"Item{k}" for k in keys} if is_tuple else names.field_names(keys, _spellings, taken)
-    )
+    taken = {*_METHODS}
+    if is_tuple:
+        named = {field.key: f"Item{field.key}" for field in shape.fields}
+    else:
+        named = names.attribute_names(shape.fields, _spellings, taken)
     for field in shape.fields:
         name = named[field.key]
         is_pointer = not field.required or _holds_by_value(field.shape, shape)
@@ -158,7 +178,13 @@ def _fields(shape: Shape) -> Iterator[_StructField]:
             meaning = f"\t// Whether a nil {name} stands for null, and not for an absent field.\n"
             yield _StructField(meaning, flag, "bool", tag, field.key)
     if shape.inner and is_tuple:
-        yield _StructField("\t// The items that follow.\n", "Rest", f"[]{_use(shape.inner)}", _REST)
+        yield _StructField(
+            "\t// The items that follow.\n",
+            "Rest",
+            f"[]{_use(shape.inner)}",
+            _REST,
+            value=len(shape.fields),
+        )
     elif shape.inner:
         meaning = "\t// The fields that the schema does not name.\n"
         kind = f"map[string]{_use(shape.inner)}"
@@ -207,7 +233,10 @@ def _members(union: Shape) -> Iterator[_StructField]:
             yield _StructField("\t// Whether the value is null.\n", labels[kind], "bool")
         else:
             meaning = "\t// Set if this is the member in use.\n"
-            yield _StructField(meaning, labels[kind], kind, value=member.tag)
+            alike = (each for each in union.members if _use(each.shape, optional=True) == kind)
+            groups = [" ".join(map(_reference, refs)) for m in alike for refs in m.conforms_to]
+            tag = f'`schemas:"{"|".join(groups)}"`' if groups else ""
+            yield _StructField(meaning, labels[kind], kind, tag, value=member.tag)
 
 
 def _labels(member: Member, union: Shape, *, is_alone: bool) -> list[str]:

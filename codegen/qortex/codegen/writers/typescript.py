@@ -1,36 +1,60 @@
-"""Writes TypeScript declarations, and a value for each contract that a library can be handed."""
+"""Writes an npm package: the declarations, and a value for each contract and definition."""
 
 import json
 import re
 from collections.abc import Iterable, Iterator
 
-from qortex.codegen.sources import Schema, contract_name, version_of
+from qortex.codegen.sources import Schema, contract_name, role_of, subschemas, version_of
 from qortex.codegen.types import Model
 from qortex.codegen.types.shapes import SAFE_INTEGER, Field, Shape
-from qortex.codegen.writers import NOTICE, Identifier, as_json, documentation
+from qortex.codegen.writers import NOTICE, Identifier, as_json, copied, documentation
 
 _IDENTIFIER = re.compile("[A-Za-z_][A-Za-z0-9_]*")
 _OBJECT_METHODS = (
     *("constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable"),
     *("toLocaleString", "toString", "valueOf"),
 )
+_CALLS = 'export { dump, InvalidDocument, parse } from "./runtime/index.js";'
+# It lets a bundler leave out what is not imported.
+_PURE = "/* @__PURE__ */"
 _WIDTH = 100
 
 
-def package(model: Model, name: str) -> dict[str, str]:
-    blocks = ["\n".join(_declaration(shape)) for shape in model.types.values()]
-    code = "\n\n".join([f"// {NOTICE}", *blocks, "\n".join(_by_contract(model))]) + "\n"
-    manifest = {
+def package(model: Model) -> dict[str, str]:
+    types = ["\n".join(_declaration(shape)) for shape in model.types.values()]
+    imports = f'import type {{ Contract as $Contract }} from "./runtime/index.js";\n{_CALLS}'
+    files = {
+        "index.d.ts": "\n\n".join([imports, *types, "\n".join(_by_contract(model))]) + "\n",
+        "index.js": "\n".join(_values(model)) + "\n",
+        "schemas.js": "\n".join(_schemas(model)) + "\n",
+    }
+    for file, code in copied("typescript_runtime", "*.js", "*.ts").items():
+        files[f"runtime/{file}"] = code
+    return {file: f"// {NOTICE}\n\n{code}" for file, code in files.items()}
+
+
+def manifest(name: str, version: str) -> dict[str, str]:
+    fields = {
         "name": name,
         "description": NOTICE,
-        "version": "1.0.0",
-        "private": True,
+        "version": version,
         "type": "module",
         "main": "index.js",
         "types": "index.d.ts",
+        "exports": {
+            ".": "./index.js",
+            "./runtime": "./runtime/index.js",
+            "./schemas/*": "./schemas/*",
+        },
+        "files": ["index.js", "index.d.ts", "schemas.js", "runtime", "schemas"],
+        "sideEffects": False,
+        # From that version on, `require` loads an ES module.
+        "engines": {"node": "^20.19 || >=22.12"},
+        "scripts": {"build": "node runtime/build.js"},
+        "dependencies": {"ajv": "^8.21.0"},
     }
-    values = "\n".join(_values(model)) + "\n"
-    return {"index.d.ts": code, "index.js": values, "package.json": as_json(manifest)}
+    ignored = f"# {NOTICE}\n/dist/\n/node_modules/\n"
+    return {"package.json": as_json(fields), ".gitignore": ignored}
 
 
 def identifiers(shape: Shape, model: Model) -> Iterator[Identifier]:
@@ -140,26 +164,62 @@ def _by_contract(model: Model) -> Iterator[str]:
     yield "export interface Documents {"
     for file, shape in model.contracts.items():
         yield f"  {_key(contract_name(file))}: {shape.name};"
-    yield "}\n"
-    emissions = [file for file in model.with_role("emission") if version_of(file) == 1]
-    names = " | ".join(json.dumps(contract_name(file)) for file in emissions)
-    yield "/** The name of version 1 of any emission type. */"
-    yield f"export type EmissionType = {names or 'never'};"
-    for file, shape in model.contracts.items():
-        yield f"\n/** The contract `{contract_name(file)}`, for `parse`, `dump` and `consume`. */"
-        yield f"export declare const {shape.name}: {{"
-        yield f"  readonly name: {json.dumps(contract_name(file))};"
-        yield "  readonly schemas: string;"
-        yield f'  readonly "~type"?: {shape.name};'
-        yield "};"
+    yield "}"
+    if model.with_role("seed"):
+        emissions = [file for file in model.with_role("emission") if version_of(file) == 1]
+        names = " | ".join(json.dumps(contract_name(file)) for file in emissions)
+        yield "\n/** The name of version 1 of any emission type. */"
+        yield f"export type EmissionType = {names or 'never'};"
+    for name, facts in _facts(model):
+        kind = "definition" if "isDefinition" in facts else "contract"
+        yield f"\n/** The {kind} `{facts['name']}`, for `parse` and `dump`. A Standard Schema. */"
+        yield f"export declare const {name}: $Contract<{name}, {json.dumps(facts['name'])}>;"
 
 
 def _values(model: Model) -> Iterator[str]:
-    yield f"// {NOTICE}\n"
-    # A contract may be called URL.
-    yield 'const schemas = new globalThis.URL("./schemas/", import.meta.url).href;\n'
+    yield 'import { contract } from "./runtime/contract.js";'
+    yield f'import * as schemas from "./schemas.js";\n\n{_CALLS}\n'
+    for name, facts in _facts(model):
+        schema = f"schemas.{_constant(*model.refs[name])}"
+        yield f"export const {name} = {_PURE} contract({schema}, {json.dumps(facts)});"
+
+
+def _facts(model: Model) -> Iterator[tuple[str, dict[str, object]]]:
+    """The name of each contract's and definition's type, and what its value says of it."""
+    families = sorted({file.split(".")[0] for file in model.with_role("emission")})
     for file, shape in model.contracts.items():
-        yield f"export const {shape.name} = {{ name: {json.dumps(contract_name(file))}, schemas }};"
+        role, start = role_of(model.sources.files[file]), f"{file.split('.')[0]}_"
+        facts = {
+            "name": contract_name(file),
+            "role": role != "emission" and role,
+            "countsRules": file in model.sources.counts_rules,
+            "longerNames": [each for each in families if each.startswith(start)],
+        }
+        yield shape.name, {key: value for key, value in facts.items() if value}
+    for name in sorted(model.refs.keys() - {shape.name for shape in model.contracts.values()}):
+        yield name, {"name": name, "isDefinition": True}
+
+
+def _schemas(model: Model) -> Iterator[str]:
+    """Each definition apart, so that a bundle holds only those that its contracts lead to."""
+    yield 'import { compile } from "./runtime/compile.js";'
+    yield 'import { Schema } from "./runtime/schema.js";\n'
+    for file, bundle in model.sources.bundles().items():
+        parts = {f"/definitions/{key}": each for key, each in bundle.get("definitions", {}).items()}
+        parts[""] = {key: value for key, value in bundle.items() if key != "definitions"}
+        for pointer, schema in parts.items():
+            # As text, since a literal would round a bound of 64 bits.
+            text = re.sub(r"[\\']", r"\\\g<0>", json.dumps(schema, separators=(",", ":")))
+            targets = sorted({node["$ref"] for _, node in subschemas(schema) if "$ref" in node})
+            links = ", ".join(f"{json.dumps(at)}: {_constant(file, at[1:])}" for at in targets)
+            arguments = f"'{text}', compile" + f", () => ({{ {links} }})" * bool(links)
+            yield f"export const {_constant(file, pointer)} = {_PURE} new Schema({arguments});"
+
+
+def _constant(file: str, pointer: str) -> str:
+    """The name of a schema in schemas.js, such as order$v1 or order$v1$Address."""
+    key = re.sub(r"\W", lambda c: f"${ord(c[0]):x}$", pointer.rpartition("/")[2], flags=re.ASCII)
+    return "$".join(filter(None, [*re.findall(r"\w+", file.removesuffix(".schema.json")), key]))
 
 
 def _key(key: str) -> str:

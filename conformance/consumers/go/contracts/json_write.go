@@ -18,11 +18,17 @@ import (
 const maxDepth = 1000
 
 func marshal(value any) ([]byte, error) {
-	var w writer
-	if err := w.write(reflect.ValueOf(value), planOf(reflect.TypeOf(value))); err != nil {
+	text, err := write(value)
+	if err != nil {
 		return nil, err
 	}
-	return w.text, nil
+	return text, nil
+}
+
+func write(value any) ([]byte, *valueError) {
+	var w writer
+	err := w.write(reflect.ValueOf(value), planOf(reflect.TypeOf(value)))
+	return w.text, err
 }
 
 type writer struct {
@@ -51,7 +57,7 @@ func (w *writer) write(value reflect.Value, p *plan) *valueError {
 		return w.write(value.Elem(), p.elem)
 	default:
 		if w.depth++; w.depth > maxDepth {
-			return misfit("the value is nested too deeply, or holds itself")
+			return misfit("too-deep", "the value is nested too deeply, or holds itself")
 		}
 		defer func() { w.depth-- }()
 		return w.writeContainer(value, p)
@@ -68,7 +74,7 @@ func (w *writer) writeContainer(value reflect.Value, p *plan) *valueError {
 	case p.kind == reflect.Map || p.kind == reflect.Struct:
 		return w.writeObject(value, p)
 	}
-	return misfit("JSON cannot hold a %s", p.typ)
+	return misfit("type", "JSON cannot hold a %s", p.typ)
 }
 
 func (w *writer) writeAny(value any) *valueError {
@@ -80,7 +86,7 @@ func (w *writer) writeAny(value any) *valueError {
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
-		return misfit("%v", err)
+		return misfit("type", "%v", err)
 	}
 	w.text = append(w.text, bytes.TrimSpace(text.Bytes())...)
 	return nil
@@ -88,7 +94,7 @@ func (w *writer) writeAny(value any) *valueError {
 
 func (w *writer) writeString(text string) *valueError {
 	if !utf8.ValidString(text) {
-		return misfit("the text is not UTF-8")
+		return misfit("encoding", "the text is not UTF-8")
 	}
 	w.text = append(w.text, '"')
 	for _, unit := range []byte(text) {
@@ -107,7 +113,7 @@ func (w *writer) writeString(text string) *valueError {
 func (w *writer) writeFloat(number float64) *valueError {
 	switch size := math.Abs(number); {
 	case math.IsNaN(number) || math.IsInf(number, 0):
-		return misfit("JSON cannot hold the number %v", number)
+		return misfit("not-finite", "JSON cannot hold the number %v", number)
 	case size >= 1e21 || size > 0 && size < 1e-6:
 		w.text = strconv.AppendFloat(w.text, number, 'e', -1, 64)
 	case size > maxSafeInteger:
@@ -123,7 +129,7 @@ func (w *writer) writeUnion(union reflect.Value, p *plan) *valueError {
 	set := slices.DeleteFunc(slices.Clone(p.fields), func(f field) bool { return union.Field(f.index).IsZero() })
 	switch {
 	case len(set) != 1:
-		return misfit("set one member of %s, not %d", p.typ, len(set))
+		return misfit("type", "set one member of %s, not %d", p.typ, len(set))
 	case set[0].kind == reflect.Bool:
 		return w.writeAny(nil)
 	}
@@ -149,7 +155,7 @@ func (w *writer) writeObject(value reflect.Value, p *plan) *valueError {
 		slices.SortFunc(keys, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })
 		for _, key := range keys {
 			if p.byKey[key.String()] != nil {
-				return misfit("%s has a field of its own for this key", p.typ).under(key)
+				return misfit("duplicate-key", "%s has a field of its own for this key", p.typ).under(key)
 			} else if err := w.writeEntry(key.String(), rest.MapIndex(key), held); err != nil {
 				return err
 			}
@@ -185,7 +191,7 @@ func (w *writer) writeList(value reflect.Value, p *plan) *valueError {
 	written := 0
 	item := func(position int, value reflect.Value, p *plan) *valueError {
 		if position != written {
-			return misfit("the item is not set, but a later one is").under(written)
+			return misfit("type", "the item is not set, but a later one is").under(written)
 		}
 		written++
 		w.separate()

@@ -49,6 +49,83 @@ var ByName = map[string]func() any{
 	},
 }
 
+// referenceOf gives the place of the schema of a contract's or a definition's value.
+func referenceOf(value any) string {
+	switch value.(type) {
+	case Concept, *Concept:
+		return "mistake_manifest.v1.schema.json#/definitions/Concept"
+	case ConceptProperties, *ConceptProperties:
+		return "mistake_manifest.v1.schema.json#/definitions/ConceptProperties"
+	case ConsumersConfig, *ConsumersConfig:
+		return "consumers_config.v1.schema.json#"
+	case Coverage, *Coverage:
+		return "learned_rules.v1.schema.json#/definitions/Coverage"
+	case CuratedRule, *CuratedRule:
+		return "rule_file.v1.schema.json#/definitions/CuratedRule"
+	case Derivation, *Derivation:
+		return "learned_rules.v1.schema.json#/definitions/Derivation"
+	case Edge, *Edge:
+		return "mistake_manifest.v1.schema.json#/definitions/Edge"
+	case EmissionSignal, *EmissionSignal:
+		return "emission_signal.v1.schema.json#"
+	case Event, *Event:
+		return "event.v1.schema.json#"
+	case Evidence, *Evidence:
+		return "learned_rules.v1.schema.json#/definitions/Evidence"
+	case FailedCommand, *FailedCommand:
+		return "learned_rules.v1.schema.json#/definitions/FailedCommand"
+	case Folders, *Folders:
+		return "consumers_config.v1.schema.json#/definitions/Folders"
+	case GauntletReview, *GauntletReview:
+		return "gauntlet_review.v1.schema.json#"
+	case Guard, *Guard:
+		return "learned_rules.v1.schema.json#/definitions/Guard"
+	case LearnedRules, *LearnedRules:
+		return "learned_rules.v1.schema.json#"
+	case Logs, *Logs:
+		return "consumers_config.v1.schema.json#/definitions/Logs"
+	case ManifestProvenance, *ManifestProvenance:
+		return "mistake_manifest.v1.schema.json#/definitions/ManifestProvenance"
+	case ManifestRule, *ManifestRule:
+		return "mistake_manifest.v1.schema.json#/definitions/ManifestRule"
+	case MapperSettings, *MapperSettings:
+		return "emissions_config.v1.schema.json#"
+	case MistakeManifest, *MistakeManifest:
+		return "mistake_manifest.v1.schema.json#"
+	case MistakeMetadata, *MistakeMetadata:
+		return "mistake_manifest.v1.schema.json#/definitions/MistakeMetadata"
+	case OwnInstructions, *OwnInstructions:
+		return "learned_rules.v1.schema.json#/definitions/OwnInstructions"
+	case Provenance, *Provenance:
+		return "learned_rules.v1.schema.json#/definitions/Provenance"
+	case Reference, *Reference:
+		return "learned_rules.v1.schema.json#/definitions/Reference"
+	case Relation, *Relation:
+		return "mistake_manifest.v1.schema.json#/definitions/Relation"
+	case ReviewIssue, *ReviewIssue:
+		return "gauntlet_review.v1.schema.json#/definitions/ReviewIssue"
+	case RewardMetadata, *RewardMetadata:
+		return "reward_signal.v1.schema.json#/definitions/RewardMetadata"
+	case RewardSignal, *RewardSignal:
+		return "reward_signal.v1.schema.json#"
+	case Rule, *Rule:
+		return "learned_rules.v1.schema.json#/definitions/Rule"
+	case RuleFile, *RuleFile:
+		return "rule_file.v1.schema.json#"
+	case Seed, *Seed:
+		return "seed.v1.schema.json#"
+	case SeedMetadata, *SeedMetadata:
+		return "learned_rules.v1.schema.json#/definitions/SeedMetadata"
+	case SessionMetadata, *SessionMetadata:
+		return "session_summary.v1.schema.json#/definitions/SessionMetadata"
+	case SessionSummary, *SessionSummary:
+		return "session_summary.v1.schema.json#"
+	case Severity, *Severity:
+		return "mistake_manifest.v1.schema.json#/definitions/Severity"
+	}
+	return ""
+}
+
 // JSONContract gives the schemas, and the name of this type's contract.
 func (ConsumersConfig) JSONContract() (fs.FS, string) {
 	return Schemas, "consumers_config"

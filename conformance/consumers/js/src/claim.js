@@ -1,10 +1,10 @@
 import * as fs from "node:fs";
 import { extname, join, resolve } from "node:path";
+import { shorten } from "../contracts/runtime/errors.js";
 import * as files from "./files.js";
 import { isArtifact, withSuffix } from "./names.js";
 import { appendLines, encodeIfValid, encodeSignal, isLogged, readNote } from "./signal-log.js";
 import { eventFor, signalContract } from "./spool.js";
-import { shorten } from "./text.js";
 
 /** @import { OpenSpool } from "./spool.js" */
 /** @typedef {{ state: string, attempt: number, deadline: number, token: string }} Ticket */

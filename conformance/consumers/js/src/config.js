@@ -4,7 +4,7 @@ import { dirname, isAbsolute, resolve } from "node:path";
 import { getContract } from "./documents/contracts.js";
 import { hasCode, messageOf } from "./errors.js";
 
-/** @import { ConsumersConfig } from "qortex-contracts" */
+/** @import { ConsumersConfig } from "#contracts" */
 /** @import { Direction, Spool } from "./spool.js" */
 
 const FOLDERS = /** @type {const} */ (["pending", "processed", "failed"]);

@@ -2,17 +2,17 @@ import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { isGeneratorFunction } from "node:util/types";
+import { InvalidDocument, shorten } from "../contracts/runtime/errors.js";
+import { MAX_BYTES } from "../contracts/runtime/tree.js";
 import { Claim } from "./claim.js";
 import { named } from "./documents/contracts.js";
-import { MAX_BYTES } from "./documents/tree.js";
-import { hasCode, InvalidDocument, LeavePending, messageOf } from "./errors.js";
+import { hasCode, LeavePending, messageOf } from "./errors.js";
 import * as files from "./files.js";
 import { Finisher } from "./finisher.js";
 import { timeIn, wasPublishedWhole } from "./names.js";
 import { recoverEvents } from "./publish.js";
 import * as spools from "./spool.js";
 import { Subscriber } from "./subscriber.js";
-import { shorten } from "./text.js";
 import { sleep, stampOf, waitForChange } from "./watching.js";
 
 /** @import { ContractKey, DocumentOf } from "./documents/contracts.js" */

@@ -1,9 +1,9 @@
 // The qortex interop protocol. Comments cite the requirements in contracts/PROTOCOL.md.
-export * from "qortex-contracts";
+export * from "#contracts";
 export { defaultSpool } from "./config.js";
 export { consume } from "./consume.js";
 export { addContracts, dump, loadDocument, parse } from "./documents/contracts.js";
-export { InvalidDocument, LeavePending } from "./errors.js";
+export { LeavePending } from "./errors.js";
 export { followSignals, readSignals } from "./following.js";
 export { publish } from "./publish.js";
 export { applies } from "./scope.js";

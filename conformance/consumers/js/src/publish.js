@@ -1,12 +1,12 @@
 import { linkSync } from "node:fs";
 import { join } from "node:path";
-import { encode } from "./documents/contracts.js";
+import { encode } from "../contracts/runtime/contract.js";
+import { shorten } from "../contracts/runtime/errors.js";
 import { writeYaml } from "./documents/yaml-writer.js";
 import { createFile, entriesOf, newToken, remove, statusOf, sync, unlessMissing } from "./files.js";
 import { isArtifact, newName } from "./names.js";
 import { appendLines, encodeIfValid, encodeSignal, isLogged, readNote } from "./signal-log.js";
 import * as spools from "./spool.js";
-import { shorten } from "./text.js";
 
 /** @import { DocumentOf } from "./documents/contracts.js" */
 /** @import { AnyContractOf, Direction, OpenSpool, Spool } from "./spool.js" */

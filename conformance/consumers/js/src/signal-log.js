@@ -1,9 +1,11 @@
 import * as fs from "node:fs";
 import { dirname } from "node:path";
-import { decodeText, encode, getContract } from "./documents/contracts.js";
-import { asciiJson, countKeys, readJson } from "./documents/json.js";
-import { isMapping, Tree } from "./documents/tree.js";
-import { InvalidDocument } from "./errors.js";
+import { encode } from "../contracts/runtime/contract.js";
+import { InvalidDocument } from "../contracts/runtime/errors.js";
+import { countKeys, decodeText, readJson, writeJson } from "../contracts/runtime/json.js";
+import { isMapping, Tree } from "../contracts/runtime/tree.js";
+import { getContract } from "./documents/contracts.js";
+import { escapeUnit } from "./documents/yaml-writer.js";
 import { makeFolder, readAt, readUntrusted, statusOf, withFile } from "./files.js";
 
 /** @import { Contract } from "./documents/contracts.js" */
@@ -11,6 +13,9 @@ import { makeFolder, readAt, readUntrusted, statusOf, withFile } from "./files.j
 
 export const MAX_LINE = 2 ** 20;
 export const LF = 0x0a;
+
+/** Without a line end (LOG-1). @param {unknown} value */
+const asciiJson = (value) => writeJson(value).replace(/[\x7f-\uffff]/g, escapeUnit);
 
 /** The line of a valid event (LOG-3). @param {Contract} contract @param {unknown} event */
 export function encodeSignal(contract, event) {

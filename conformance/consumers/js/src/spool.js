@@ -1,10 +1,10 @@
 import { join, resolve } from "node:path";
-import { BUILT_IN, contractsIn, getContract, named } from "./documents/contracts.js";
+import { shorten } from "../contracts/runtime/errors.js";
+import { BUILT_IN, getContract, named } from "./documents/contracts.js";
 import { makeFolder, makeOwnFolder } from "./files.js";
 import { isArtifact } from "./names.js";
-import { shorten } from "./text.js";
 
-/** @import { EmissionType } from "qortex-contracts" */
+/** @import { EmissionType } from "#contracts" */
 /** @import { Contract, ContractKey } from "./documents/contracts.js" */
 
 /** @typedef {"seeds" | "emissions"} Direction */
@@ -41,11 +41,11 @@ export const roleOf = (spool) => (spool.direction === "seeds" ? "seed" : "emissi
  * @returns {OpenSpool} */
 export function openSpool(spool, source, contracts) {
   if (typeof source !== "string" || !source) throw new TypeError("the source must be a name");
-  const folders = new Set(contracts.map(({ folder }) => folder));
-  const others = [...named, ...[...folders].flatMap(contractsIn)];
-  const families = [...BUILT_IN, ...others.sort((a, b) => b.family.length - a.family.length)]
-    .filter(({ role }) => role === "emission")
-    .map(({ family }) => family);
+  /** @param {Contract[]} all */
+  const familiesOf = (all) =>
+    all.flatMap((each) => (each.role === "emission" ? [each.family, ...each.longerNames] : []));
+  const others = familiesOf([...named, ...contracts]).sort((a, b) => b.length - a.length);
+  const families = [...familiesOf(BUILT_IN), ...others];
   return { ...spool, version: 1, source: shorten(source), families };
 }
 

@@ -11,11 +11,3 @@ const FLAG_OR_HIDDEN = new RegExp(`(${FLAGS.join("|")})|${HIDDEN}`, "gu");
  * @param {string} text */
 export const sanitize = (text) =>
   text.replace(/\r\n?|[\v\f\x85]/g, "\n").replace(FLAG_OR_HIDDEN, "$1");
-
-/** At most `length` characters, from both ends: a traceback has its cause at the bottom.
- * @param {string} text @param {number} [length] By default, what suits a field of an event. */
-export function shorten(text, length = 2000) {
-  const half = Math.floor((length - 5) / 2);
-  const short = text.length > length ? `${text.slice(0, half)} ... ${text.slice(-half)}` : text;
-  return short.toWellFormed();
-}

@@ -1,9 +1,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Schema } from "../src/documents/schema.js";
+import { compile } from "../contracts/runtime/compile.js";
+import { faultOf } from "../contracts/runtime/faults.js";
+import { Schema } from "../contracts/runtime/schema.js";
 import { dump, parse, Seed } from "../src/index.js";
 import { seed } from "./setup.js";
 
+const schemaOf = (root) => new Schema(JSON.stringify(root), compile).root;
 const withField = (text) => `{"x": ${text}, ${JSON.stringify(seed("a")).slice(1)}`;
 
 test("text and bytes give the same document, by name or by value", () => {
@@ -61,9 +64,9 @@ test("an object that is parsed already is a wrong argument, and no invalid docum
 test("an object or union may have thousands of members", () => {
   const names = Array.from({ length: 3000 }, (_, n) => `p${n}`);
   const properties = Object.fromEntries(names.map((name) => [name, { type: "string" }]));
-  assert.equal(new Schema({ properties }).faultOf({ p1: "a", p2999: 1 }).pointer, "/p2999");
+  assert.equal(faultOf({ p1: "a", p2999: 1 }, schemaOf({ properties })).pointer, "/p2999");
   assert.equal(
-    new Schema({ anyOf: names.map((name) => ({ const: name })) }).faultOf("p9"),
+    faultOf("p9", schemaOf({ anyOf: names.map((name) => ({ const: name })) })),
     undefined,
   );
 });

@@ -14,7 +14,7 @@ export const scratchSpool = (direction = "seeds") =>
   defaultSpool(direction, fs.mkdtempSync(join(scratch, "root-")));
 
 export const example = (contract) =>
-  require(`qortex-contracts/schemas/${contract}.v1.schema.json`).examples[0];
+  require(`../../../../generated/typescript/schemas/${contract}.v1.schema.json`).examples[0];
 
 export const seed = (persona) => ({ ...example("seed"), persona });
 

@@ -1,115 +1,96 @@
-import { isUtf8 } from "node:buffer";
 import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, join, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
-import { InvalidDocument, pointerTo } from "../errors.js";
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import * as ours from "#contracts";
+import * as json from "../../contracts/runtime/contract.js";
+import { decodeText } from "../../contracts/runtime/json.js";
+import { MAX_BYTES, Tree } from "../../contracts/runtime/tree.js";
+import { accepts } from "../../contracts/runtime/verdicts.js";
 import { readAt, withFile } from "../files.js";
-import { quickJson, readJson, writeJson } from "./json.js";
-import { Schema } from "./schema.js";
-import { MAX_BYTES, Tree, tooLarge } from "./tree.js";
-import { readYaml } from "./yaml.js";
+import { miscount } from "./rule-count.js";
+import { adopted, rootsOf, schemasIn } from "./schemas.js";
+import { readYaml, settleTexts } from "./yaml.js";
 
-/** @import { Documents } from "qortex-contracts" */
+/** @import { Schema } from "../../contracts/runtime/schema.js" */
+/** @import { Documents } from "#contracts" */
 
 /** A contract's name, or the value that a generated package exports beside its type.
- * @typedef {string | { readonly name: string, readonly schemas: string }} ContractKey */
+ * @typedef {string | { readonly name: string, readonly "~standard": object }} ContractKey */
 
 /** The generated type of a contract. Of a team's contract, only the value tells it, not the name.
  * @template {ContractKey} C
  * @typedef {C extends keyof Documents ? Documents[C]
- *   : C extends { name: string, "~type"?: infer T } ? T : unknown} DocumentOf */
+ *   : C extends { "~standard": { types?: { output: infer T } } } ? T : unknown} DocumentOf */
 
-/** One version of a contract, from a folder that `qortex codegen` wrote. */
+/** One version of a contract, or a definition. It is judged by this library's copy of the generated
+ * code, whichever package it is from, so that every refusal is our `InvalidDocument`. */
 export class Contract {
-  /** @type {Schema | undefined} */
-  #schema;
-
-  /** @param {string} folder @param {string} name
-   * @param {{ file: string, version: number, role: string, counts_rules: boolean }} entry */
-  constructor(folder, name, entry) {
-    this.folder = folder;
+  /** @param {Schema} schema @param {json.Facts} facts */
+  constructor(schema, { name, isDefinition, countsRules, role = "emission", longerNames = [] }) {
+    this.schema = schema;
     this.name = name;
+    this.check = countsRules ? miscount : undefined;
+    this.role = isDefinition ? "definition" : role;
+    this.longerNames = longerNames;
+    const [family, version = "1"] = name.split(".v");
     /** The name that all its versions share. */
-    this.family = name.split(".")[0];
-    this.version = entry.version;
-    this.role = entry.role;
-    this.countsRules = entry.counts_rules;
-    this.path = join(folder, entry.file);
+    this.family = family;
+    this.version = Number(version);
   }
 
   /** The valid document in some text or bytes (DOC-1 to DOC-8).
-   * @param {string | Uint8Array} data @param {string} [name] That of its file. Without one, it is JSON.
-   * @returns {any} */
+   * @param {string | Uint8Array} data @param {string} name That of its file. @returns {any} */
   parse(data, name) {
-    const text = decodeText(data);
-    const read = name === undefined || /\.json$/i.test(name) ? readJson : readYaml;
-    const quick = read === readJson ? quickJson(text) : undefined;
-    const [document, inexact] = quick === undefined ? this.#readSlowly(read, text) : [quick];
-    const fault = this.schema.faultOf(document) ?? this.#miscount(document) ?? inexact;
-    if (!fault) return document;
-    throw fault.onLine(new Tree(fault.pointer).build(read, text).soughtLine);
+    if (/\.json$/i.test(name)) return json.parse(this, data);
+    const [text, node] = [decodeText(data), this.schema.root];
+    const read = new Tree().build(readYaml, text);
+    if (!read.isSettled) read.root = settleTexts(read.root, node);
+    const isEmpty = read.root === null && !accepts(null, node);
+    if (isEmpty && accepts({}, node)) read.root = {};
+    return json.accept(this, read, readYaml, text);
   }
 
   /** @param {Contract} other */
   isSameAs(other) {
-    return this.path === other.path || readFileSync(this.path).equals(readFileSync(other.path));
-  }
-
-  get schema() {
-    if (!this.#schema) {
-      const text = readFileSync(this.path, "utf8");
-      // Not JSON.parse, which would round a bound of 64 bits.
-      this.#schema = new Schema(quickJson(text) ?? Tree.unlimited().build(readJson, text).root);
-    }
-    return this.#schema;
-  }
-
-  /** @param {typeof readJson} read @param {string} text @returns {[unknown, InvalidDocument?]} */
-  #readSlowly(read, text) {
-    const { root, isSettled } = new Tree().build(read, text);
-    const isEmpty = root === null && read === readYaml && this.schema.faultOf(null);
-    if (isEmpty && !this.schema.faultOf({})) return [{}];
-    /** @type {InvalidDocument | undefined} */
-    let inexact;
-    /** @param {string[]} steps */
-    const refuse = (steps) => {
-      inexact ??= new InvalidDocument(
-        "inexact",
-        pointerTo(steps),
-        "has more digits than a number holds",
-      );
-    };
-    return [isSettled ? root : this.schema.settle(root, refuse), inexact];
-  }
-
-  /** DOC-2. @param {any} document */
-  #miscount(document) {
-    const [stated, rules] = this.countsRules ? [document.metadata?.rule_count, document.rules] : [];
-    if (typeof stated !== "number" || !rules || stated === rules.length) return undefined;
-    const detail = `says ${stated}, but the number of rules is ${rules.length}`;
-    return new InvalidDocument("rule-count", "/metadata/rule_count", detail);
+    return this === other || isDeepStrictEqual(rootsOf(this.schema), rootsOf(other.schema));
   }
 }
 
-/** The contracts of each folder that was read, by its path or URL. @type {Map<string, Contract[]>} */
-const packages = new Map();
+/** @type {WeakMap<object, Contract>} */
+const byValue = new WeakMap();
 
-/** @param {string} place */
-export function contractsIn(place) {
-  let found = packages.get(place);
-  if (!found) {
-    const folder = place.startsWith("file:") ? fileURLToPath(place) : place;
-    const index = JSON.parse(readFileSync(join(folder, "index.json"), "utf8"));
-    found = Object.keys(index).map((name) => new Contract(folder, name, index[name]));
-    packages.set(place, found);
-  }
+/** @param {any} value What a generated package exports. */
+function contractOf(value) {
+  if (value instanceof Contract) return value;
+  if (value?.schemas) throw new TypeError(`${value.name} is outdated; run qortex codegen again`);
+  if (!value?.schema) throw new TypeError("the contract must be a name, or a generated value");
+  const found = byValue.get(value) ?? new Contract(adopted(value.schema), value);
+  byValue.set(value, found);
   return found;
 }
 
-export const BUILT_IN = contractsIn(
-  dirname(createRequire(import.meta.url).resolve("qortex-contracts/schemas/index.json")),
-);
+/** @param {string} folder The typescript/schemas folder that `qortex codegen` wrote. */
+export function contractsIn(folder) {
+  /** @param {string} file */
+  const read = (file) => readFileSync(join(folder, file), "utf8");
+  /** @type {Record<string, ReturnType<typeof schemasIn>>} */
+  const files = {};
+  const index = Object.entries(JSON.parse(read("index.json")));
+  const emissions = index.filter(([, { role = "emission" }]) => role === "emission");
+  return index.map(([name, { file, pointer = "", role, counts_rules: countsRules }]) => {
+    files[file] ??= schemasIn(read(file));
+    const start = `${name.split(".")[0]}_`;
+    const longerNames = emissions.flatMap(([each]) =>
+      each.startsWith(start) ? each.split(".", 1) : [],
+    );
+    return new Contract(files[file][`#${pointer}`], { name, role, countsRules, longerNames });
+  });
+}
+
+export const BUILT_IN = Object.values(ours)
+  .filter((each) => typeof each === "object")
+  .map(contractOf)
+  .filter(({ role }) => role !== "definition");
 
 /** The contracts that are known by name. The built-in ones come first, and so keep their names. */
 export const named = [...BUILT_IN];
@@ -117,7 +98,7 @@ export const named = [...BUILT_IN];
 /** Make your own contracts known by name.
  * @param {string} folder The typescript/schemas folder that `qortex codegen` wrote. */
 export function addContracts(folder) {
-  for (const added of contractsIn(resolve(folder))) {
+  for (const added of contractsIn(folder)) {
     const rival = named.find(({ name, role }) => name === added.name && role === added.role);
     if (!rival) named.push(added);
     else if (!rival.isSameAs(added)) {
@@ -129,8 +110,8 @@ export function addContracts(folder) {
 /** @param {ContractKey} key @param {string} [role] */
 export function getContract(key, role) {
   const isName = typeof key === "string";
-  const name = !isName ? key?.name : key.endsWith(".v1") ? key.slice(0, -3) : key;
-  const known = isName || !name ? named : contractsIn(key.schemas);
+  const known = isName ? named : [contractOf(key)];
+  const name = isName ? key.replace(/\.v1$/, "") : key.name;
   const found = known.find((each) => each.name === name && (!role || each.role === role));
   if (!found) throw new TypeError(`no ${role ?? "contract"} is called ${name}`);
   return found;
@@ -138,39 +119,13 @@ export function getContract(key, role) {
 
 /** The valid document in some JSON. Throws `InvalidDocument` for its first fault.
  * @template {ContractKey} C @param {C} contract @param {string | Uint8Array} data @returns {DocumentOf<C>} */
-export const parse = (contract, data) => getContract(contract).parse(data);
+export const parse = (contract, data) => json.parse(getContract(contract), data);
 
 /** A valid document as JSON. Throws `InvalidDocument` for its first fault.
  * @template {ContractKey} C @param {C} contract @param {DocumentOf<C>} document */
-export const dump = (contract, document) => encode(getContract(contract), document).text;
-
-/** A document's JSON, and what a reader will make of it.
- * @param {Contract} contract @param {unknown} document @param {(value: unknown) => string} [write] */
-export function encode(contract, document, write = writeJson) {
-  const text = write(document);
-  try {
-    return { text, value: contract.parse(text) };
-  } catch (error) {
-    // The caller has never seen this text, so a line in it would not help.
-    throw error instanceof InvalidDocument ? error.onLine(undefined) : error;
-  }
-}
+export const dump = (contract, document) => json.dump(getContract(contract), document);
 
 /** As `parse`, for a JSON or YAML file.
  * @template {ContractKey} C @param {C} contract @param {string} path @returns {DocumentOf<C>} */
 export const loadDocument = (contract, path) =>
   withFile(path, "r", (file) => getContract(contract).parse(readAt(file, 0, MAX_BYTES + 1), path));
-
-/** LIM-1 and DOC-5. @param {string | Uint8Array} data */
-export function decodeText(data) {
-  const isText = typeof data === "string";
-  if (!isText && !(data instanceof Uint8Array))
-    throw new TypeError("the data must be text or bytes");
-  if (data.length > MAX_BYTES / 3 && Buffer.byteLength(data) > MAX_BYTES) throw tooLarge();
-  const text = isText ? data : Buffer.from(data.buffer, data.byteOffset, data.length).toString();
-  if (!isText && !isUtf8(data)) {
-    const line = text.slice(0, text.indexOf("\ufffd")).split("\n").length;
-    throw new InvalidDocument("encoding", "", "is not UTF-8", line);
-  }
-  return text.startsWith("\ufeff") ? text.slice(1) : text;
-}

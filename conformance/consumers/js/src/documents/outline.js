@@ -1,6 +1,15 @@
 // js-yaml builds every event before it returns, and wants each line of a [list] or a "text" indented
 // further than people indent it. One pass over the punctuation prepares a text for both.
-import { badSyntax, lineAt, MAX_DEPTH, MAX_NODES, tooDeep, tooManyNodes } from "./tree.js";
+import { onLine } from "../../contracts/runtime/errors.js";
+import { endOfQuoted } from "../../contracts/runtime/json.js";
+import {
+  badSyntax,
+  lineAt,
+  MAX_DEPTH,
+  MAX_NODES,
+  tooDeep,
+  tooManyNodes,
+} from "../../contracts/runtime/tree.js";
 
 const PROPERTY = /!<[^> \t\n]*>?|[&!*][^ \t\n,[\]{}]*/y;
 // Each matches one character, so that `lastIndex` tells its place and no match need be built.
@@ -72,8 +81,8 @@ export function outline(text) {
       if (text[at] !== ":") at = endOfIndented(text, at, parent);
     }
 
-    if (depth > MAX_DEPTH) throw tooDeep().onLine(lineAt(text, at));
-    if (nodes > MAX_NODES) throw tooManyNodes().onLine(lineAt(text, at));
+    if (depth > MAX_DEPTH) throw onLine(tooDeep(), lineAt(text, at));
+    if (nodes > MAX_NODES) throw onLine(tooManyNodes(), lineAt(text, at));
     awaitsEntry = opens || mark === ",";
     afterQuoteOrBracket = quotes || closes;
     if (depth === 0 && afterQuoteOrBracket && text.slice(spanStart, at).includes("\n")) {
@@ -82,17 +91,6 @@ export function outline(text) {
     }
   }
   return result + text.slice(copied);
-}
-
-/** The index after the quoted text at `start`. A single regular expression would overflow the
- * stack on millions of escapes. @param {string} text @param {number} start */
-export function endOfQuoted(text, start) {
-  const quote = text[start];
-  for (let at = start + 1; at < text.length; at += 1) {
-    if (text[at] === quote) return at + 1;
-    if (text[at] === "\\" && quote === '"') at += 1;
-  }
-  return text.length;
 }
 
 /** The LF before the next line that is not indented beyond `parent`.

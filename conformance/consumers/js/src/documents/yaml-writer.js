@@ -1,6 +1,6 @@
 // js-yaml's `dump` overflows the stack on a text of a few megabytes, and JSON does most of the work.
-import { escapeUnit, writeJson } from "./json.js";
-import { MAX_BYTES, tooLarge } from "./tree.js";
+import { writeJson } from "../../contracts/runtime/json.js";
+import { MAX_BYTES, tooLarge } from "../../contracts/runtime/tree.js";
 
 const WORDS = /^[A-Za-z][\w .-]*$/;
 const RESERVED = /^(?:y|n|yes|no|on|off|true|false|null)$| $/i;
@@ -38,3 +38,6 @@ function scalar(value) {
   if (typeof value === "number") return json.replace(/^(-?\d)e/, "$1.0e");
   return json.replace(/[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g, escapeUnit);
 }
+
+/** @param {string} unit */
+export const escapeUnit = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;

@@ -1,10 +1,21 @@
 import { createRequire } from "node:module";
-import { InvalidDocument, messageOf } from "../errors.js";
+import { InvalidDocument, onLine } from "../../contracts/runtime/errors.js";
+import { reachable, revise, typesOf } from "../../contracts/runtime/nodes.js";
+import {
+  badSyntax,
+  isMapping,
+  lineAt,
+  numberOf,
+  put,
+  tooDeep,
+} from "../../contracts/runtime/tree.js";
+import { byTags, membersFor, membersOf, unionsOf } from "../../contracts/runtime/unions.js";
+import { messageOf } from "../errors.js";
 import { outline } from "./outline.js";
-import { badSyntax, lineAt, numberOf, TextOrNumber, tooDeep } from "./tree.js";
 
 /** @import { Event, ScalarEvent } from "js-yaml" */
-/** @import { Tree } from "./tree.js" */
+/** @import { Node } from "../../contracts/runtime/nodes.js" */
+/** @import { Tree } from "../../contracts/runtime/tree.js" */
 
 /** Its CommonJS build parses four times as fast on Node 20, where the other's object spread gives each
  * call's state a shape of its own. @type {typeof import("js-yaml")} */
@@ -23,6 +34,39 @@ const FITS_TAG = {
   "!!int": (_, spelling) => NUMBER.test(spelling) && /^(?:0x.*|[^.eE]*)$/.test(spelling),
   "!!float": (value) => typeof value === "number" || typeof value === "bigint",
 };
+
+// Where a mapping holds the value of its `<<` until it is finished.
+const MERGED = Symbol("merged");
+
+/** A bare scalar such as `1e3`, which is text if PyYAML wrote it (YAML-9). */
+class TextOrNumber {
+  /** @param {string} text @param {number | bigint} number */
+  constructor(text, number) {
+    this.text = text;
+    this.number = number;
+  }
+}
+
+/** Decide each `TextOrNumber` by what the contract allows in its place (YAML-9).
+ * @param {unknown} document @param {Node} node */
+export const settleTexts = (document, node) =>
+  revise(document, [node], {
+    isUndecided: (value) => value instanceof TextOrNumber,
+    facetsOf,
+    decide: (value, nodes) =>
+      facetsOf(nodes, value).some((facet) => typesOf(facet)?.includes("string"))
+        ? value.text
+        : value.number,
+  });
+
+/** Every node that may apply to a value along with these. @param {Node[]} nodes @param {unknown} value */
+const facetsOf = (nodes, value) =>
+  reachable(nodes, (node) => {
+    const union = unionsOf(node).flat();
+    const fits = value instanceof TextOrNumber ? membersOf(union) : membersFor(union, value);
+    const members = isMapping(value) ? byTags(fits, value).left : fits;
+    return [...members, ...(node.allOf ?? []), node.then, node.else];
+  });
 
 /** js-yaml's `load` would give no pointers and leave aliases uncounted, so this takes its events.
  * @param {string} source @param {Tree} tree */
@@ -70,13 +114,26 @@ export function readYaml(source, tree) {
       if (!["", "!", isList ? "!!seq" : "!!map"].includes(tag)) throw badTag(tree, tag);
       tree.open(isList ? [] : {});
       while (events[next].type !== EVENT_ID.POP) next = add(next);
-      tree.close();
+      merge(tree.close());
       next += 1;
     }
     return next;
   }
 
   if (events.length) add(1);
+}
+
+/** Give a finished mapping the fields that its `<<` names. @param {any} mapping */
+function merge(mapping) {
+  if (!Object.hasOwn(mapping, MERGED)) return;
+  const sources = [mapping[MERGED]].flat();
+  delete mapping[MERGED];
+  for (const source of sources) {
+    if (!isMapping(source)) throw badSyntax("merges a non-mapping");
+    for (const key of Object.keys(source)) {
+      if (!Object.hasOwn(mapping, key)) put(mapping, key, source[key]);
+    }
+  }
 }
 
 /** An empty value has no place of its own. @param {Event} event */
@@ -93,7 +150,7 @@ function parse(text) {
   } catch (error) {
     const { reason = messageOf(error), mark } = Object(error);
     const fault = reason.startsWith("nesting exceeded") ? tooDeep() : badSyntax(reason);
-    throw fault.onLine(mark && mark.line + 1);
+    throw onLine(fault, mark && mark.line + 1);
   }
 }
 
@@ -129,7 +186,7 @@ function addScalar(tree, event, text) {
   const isText = tag ? tag === "!" || tag === "!!str" : !isBare;
   const value = isText ? spelling : coreValue(spelling);
   if (tag && !isText && !FITS_TAG[tag]?.(value, spelling)) throw badTag(tree, tag);
-  if (tree.wantsKey) tree.key(spelling, isBare && spelling === "<<");
+  if (tree.wantsKey) tree.key(spelling, isBare && spelling === "<<" ? MERGED : spelling);
   else tree.scalar(isBare ? undecided(spelling, value) : value, spelling);
 }
 

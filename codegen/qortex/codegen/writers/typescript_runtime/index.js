@@ -1,0 +1,2 @@
+export { dump, parse } from "./contract.js";
+export { InvalidDocument } from "./errors.js";
