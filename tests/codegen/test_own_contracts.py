@@ -118,12 +118,27 @@ def test_package_that_another_hides_is_refused(specimen, generated, tmp_path, mo
         get_contract("specimen").typed(SPECIMEN["examples"][0])
 
 
-def test_output_of_the_last_release_loads_and_can_be_generated_over(tmp_path):
+def test_output_of_an_earlier_release_says_to_generate_again_and_loses_nothing(tmp_path):
     output = shutil.copytree(Path(__file__).with_name("output_of_0_2_0"), tmp_path / "out")
-    code = f"import sys; sys.path.append({str(output / 'python')!r}){USE}"
-    assert python(code, output) == "CART True\n"
+    start = f"import sys; sys.path.append({str(output / 'python')!r})"
+    refused = """
+from contracts import Deploy
+from qortex.interop import *
+
+publish_emissions([{"service": "till", "outcome": "live"}], "deploy", "shop")
+for call in (
+    lambda: parse(Deploy, b'{"service": "cart", "outcome": "live"}'),
+    lambda: dump(Deploy, Deploy(service="cart", outcome="live")),
+    lambda: consume_emissions(lambda each: each.document, types=[Deploy]),
+):
+    try:
+        call()
+    except ConfigError as error:
+        print(str(error).rpartition("; ")[2])
+"""
+    assert python(start + refused, output) == "run `qortex codegen` again\n" * 3
     codegen(EXAMPLES / "contracts", output)
-    assert python(code, output) == "CART True\n"
+    assert python(start + USE, output) == "TILL True\nCART True\n"
 
 
 def test_second_version_of_the_seed_rolls_out_with_nothing_failed(tmp_path):

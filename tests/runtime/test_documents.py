@@ -352,7 +352,7 @@ def test_publishing_and_reading_give_one_verdict(value, is_accepted, name):
 @pytest.mark.parametrize("spare", [0, -1])
 def test_publishing_and_reading_count_nodes_alike(spare, monkeypatch):
     data = seed(rule(tags=["a", "é"]))  # 32 keys, scalars, mappings and lists.
-    monkeypatch.setattr("qortex.interop._limits.MAX_NODES", 32 + spare)
+    monkeypatch.setattr("qortex._codec.limits.MAX_NODES", 32 + spare)
     for verdict in (
         lambda: get_contract("seed").checked(data),
         lambda: parse(write_yaml(data)),

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from qortex import interop
+from qortex._codec.schema import Bundle
 from qortex.contracts import Seed
 from qortex.interop import InvalidDocument, UnknownContract, _contracts, dump, parse, parse_document
-from qortex.interop._schema import Bundle
 from tests.support import CHECKOUT, SEED_YAML, Emissions, Seeds, example, qortex, seed
 
 TEXT, NUMBER = {"type": "string"}, {"type": "integer"}

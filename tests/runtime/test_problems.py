@@ -2,7 +2,7 @@
 
 import pytest
 
-from qortex.interop._schema import Bundle
+from qortex._codec.schema import Bundle
 
 TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
 TREE = {"$ref": "#/definitions/Tree"}

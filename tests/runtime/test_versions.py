@@ -24,7 +24,7 @@ def seeds(tmp_path, monkeypatch):
     }
     (folder / "seed.v70.schema.json").write_text(json.dumps(schema))
     index = json.loads((get_contract("seed").folder / "index.json").read_text())
-    entry = index["seed"] | {"file": "seed.v70.schema.json", "counts_rules": False}
+    entry = index["seed"] | {"file": "seed.v70.schema.json", "version": 70, "counts_rules": False}
     (folder / "index.json").write_text(json.dumps({"seed.v70": entry}))
     monkeypatch.setenv("QORTEX_CONTRACTS", str(tmp_path))
     return Seeds()

@@ -2,27 +2,41 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache, cached_property, lru_cache
 from importlib import import_module
-from itertools import chain
+from operator import attrgetter
 from pathlib import Path
+from types import ModuleType
 from typing import Any, get_args, get_origin
 
 import msgspec
 
 from qortex import contracts as generated
+from qortex._codec.catalog import Catalog
+from qortex._codec.codec import Codec, TypeCodec
+from qortex._codec.hints import is_struct
+from qortex._codec.plain import to_plain
+from qortex._codec.schema import Bundle, Node, Schema
+from qortex._codec.twins import DECLINED
 from qortex._system.files import StrPath
 from qortex._system.text import printable
-from qortex.interop._errors import ConfigError, InvalidDocument, Location, Problem, UnknownContract
+from qortex.interop._errors import (
+    ConfigError,
+    InvalidDocument,
+    Problem,
+    StopConsuming,
+    UnknownContract,
+)
 from qortex.interop._formats.yaml_writer import write_yaml
-from qortex.interop._limits import MAX_PROBLEMS, MORE
-from qortex.interop._plain import to_plain
-from qortex.interop._schema import Bundle, Node, Schema
 
 CONTRACTS_VARIABLE = "QORTEX_CONTRACTS"
 # Before the name of one of our contracts, where a team has one of that name.
 _OURS = "qortex."
+
+
+class _Outdated(ConfigError, StopConsuming):
+    """A package must be generated again. That is no fault of the artifact that a handler holds."""
 
 
 class _Entry(msgspec.Struct):
@@ -30,8 +44,11 @@ class _Entry(msgspec.Struct):
 
     file: str
     type: str
-    role: str
-    counts_rules: bool
+    version: int
+    pointer: str = ""
+    """Where the contract is in its file, if it shares that with others."""
+    role: str = "emission"
+    counts_rules: bool = False
 
 
 class _Package(msgspec.Struct, frozen=True):
@@ -45,21 +62,20 @@ class _Package(msgspec.Struct, frozen=True):
 _BUILT_IN = _Package(Path(generated.__file__).with_name("schemas"), generated.__name__)
 
 
-class Contract:
+class Contract(Codec):
     """One version of a contract."""
 
-    def __init__(self, package: _Package, entry: _Entry) -> None:
+    def __init__(self, package: _Package, name: str, entry: _Entry) -> None:
         self.package, self._entry = package, entry
-        self.folder, self.file = package.schemas, entry.file
         self.is_built_in = package == _BUILT_IN
         self.role = entry.role
         """seed, emission, signal or file."""
-        family, _, version = entry.file.removesuffix(".schema.json").rpartition(".v")
-        self.family = family
+        self.version = entry.version
+        self.family = name.removesuffix(f".v{self.version}")
         """The name that all its versions share."""
-        self.version = int(version)
         self.name = versioned(self.family, self.version)
         """Such as `seed`, or `seed.v2` for a later version."""
+        self.folder, self.file = package.schemas, f"{self.family}.v{self.version}.schema.json"
 
     def __repr__(self) -> str:
         return f"<contract {self.name}>"
@@ -70,8 +86,8 @@ class Contract:
 
     @cached_property
     def root(self) -> Node:
-        """The schema, for walking beside a document."""
-        return Bundle(self.schema).root
+        bundle = _bundle(self.folder / self._entry.file)
+        return bundle.node([bundle.at(self._entry.pointer)])
 
     def read_schema(self) -> Schema:
         """A copy of the schema that the caller may change."""
@@ -79,7 +95,13 @@ class Contract:
 
     def render(self, form: str = "json") -> bytes:
         """The schema as the text of a `json` or a `yaml` file."""
-        return write_yaml(self.schema) if form == "yaml" else (self.folder / self.file).read_bytes()
+        if form == "yaml":
+            return write_yaml(self.schema)
+        if not self._entry.pointer:
+            return (self.folder / self._entry.file).read_bytes()
+        bundle, alone = self.root.bundle, {"$ref": f"#{self._entry.pointer}"}
+        schema = bundle.schema | alone | {"definitions": bundle.used_by(alone)}
+        return msgspec.json.format(msgspec.json.encode(schema)) + b"\n"
 
     def export(self, folder: Path, form: str = "json") -> Path:
         """Write the schema into a folder, and return the file's path."""
@@ -94,18 +116,48 @@ class Contract:
         return getattr(self._module, self._entry.type)
 
     @cached_property
-    def typed(self) -> Callable[[Any], Any]:
-        """The function that gives a valid document as the generated type."""
-        from qortex.interop._typed import converter
+    def catalog(self) -> Catalog:
+        return catalog_of(self._module)
 
-        return converter(self.type, self._module)
+    def parse(self, data: bytes | str) -> Any:
+        value = super().parse(data)
+        if self._entry.counts_rules and _miscount(value):
+            return self.parse_slowly(data.encode() if isinstance(data, str) else data)
+        return value
+
+    def dump(self, value: Any) -> bytes:
+        written: tuple[Any, bytes] = self._quickly_dumped(value)
+        return self.dump_slowly(value) if written is DECLINED else written[1]
+
+    def checked(self, value: Any) -> Any:
+        """`value` as plain data that is fit to write. Raises `InvalidDocument`."""
+        written = self._quickly_dumped(value)
+        return self.checked_slowly(value) if written is DECLINED else written[0]
+
+    def quickly_typed(self, data: Any) -> Any:
+        """Plain data as the generated type if the quick path vouches for it, or `DECLINED`."""
+        if not self._has_types() or (self._entry.counts_rules and _miscount(data)):
+            return DECLINED
+        return self.quick.convert(data)
+
+    def _quickly_dumped(self, value: Any) -> Any:
+        if isinstance(value, msgspec.Struct) and (own := of_type(type(value))):
+            catalog_of(own._module)  # The types of an earlier release would lose other fields.
+        written = self.quick.dump(value) if self._has_types() else DECLINED
+        is_miscounted = (
+            written is not DECLINED and self._entry.counts_rules and _miscount(written[0])
+        )
+        return DECLINED if is_miscounted else written
+
+    def _has_types(self) -> bool:
+        """Whether the program uses them. Checking a document must not import a team's code."""
+        try:
+            return self.package.module in sys.modules and bool(self.catalog)
+        except ConfigError:
+            return False
 
     def accepts(self, data: Any) -> bool:
-        try:
-            is_valid = self._is_valid(data)
-        except ValueError:  # The data holds an object that JSON cannot.
-            return False
-        return is_valid and not (self._entry.counts_rules and _miscount(data))
+        return super().accepts(data) and not (self._entry.counts_rules and _miscount(data))
 
     def problems(self, data: Any) -> list[Problem]:
         """Every problem of any Python object, or none if it is a valid document."""
@@ -116,33 +168,11 @@ class Contract:
         except InvalidDocument as error:
             return error.problems
 
-    def checked(self, value: Any) -> Any:
-        """`value` as plain data that is fit to write. Raises `InvalidDocument`."""
-        data, problems = to_plain(value, convert=True)
-        if problems or not self.accepts(data):
-            raise InvalidDocument(self.explain(data, problems))
-        return data
-
-    def explain(self, data: Any, known: list[Problem]) -> list[Problem]:
-        """`known` and the problems of plain data: one for each place, and no more than the cap."""
-        places: set[Location] = set()
-        problems: list[Problem] = []
-        for problem in chain(known, self.root.problems(data), self._count_problems(data)):
-            if problem.location not in places:
-                if len(problems) == MAX_PROBLEMS:
-                    return [*problems, MORE]
-                places.add(problem.location)
-                problems.append(problem)
-        return problems
-
-    def _count_problems(self, data: Any) -> Iterator[Problem]:
+    def _problems(self, data: Any) -> Iterator[Problem]:
+        yield from super()._problems(data)
         if self._entry.counts_rules and (counts := _miscount(data)):
             message = "says {} but the number of rules is {}".format(*counts)
             yield Problem("rule-count", message, ("metadata", "rule_count"))
-
-    @cached_property
-    def _is_valid(self) -> Callable[[Any], bool]:
-        return self.root.bundle.validator(self.schema).is_valid
 
     @cached_property
     def _module(self) -> Any:
@@ -153,18 +183,36 @@ class Contract:
             sys.path.append(str(import_path))
         # An installed copy will do, since it is the one that the user's own code imports.
         module = import_module(name)
-        twin = Path(module.__file__ or "").parent / "schemas" / self.file
-        if not twin.is_file() or twin.read_bytes() != self.render():
+        twin = Path(module.__file__ or "").parent / "schemas" / self._entry.file
+        if not twin.is_file() or twin.read_bytes() != (self.folder / twin.name).read_bytes():
             reason = f"`import {name}` finds other code, in {module.__file__}"
             raise _unusable(self.folder, f"{reason}; name another package in codegen.toml")
         return module
 
 
+@cache
+def _bundle(file: Path) -> Bundle:
+    return Bundle(msgspec.json.decode(file.read_bytes()))
+
+
+@cache
+def catalog_of(module: ModuleType) -> Catalog:
+    """Raises `ConfigError` for a module that was generated before packages had their places."""
+    try:
+        return Catalog(module)
+    except ModuleNotFoundError:
+        reason = "an earlier release generated them; run `qortex codegen` again"
+        raise _Outdated(*_unusable(Path(module.__file__ or "").parent, reason).args) from None
+
+
 def _miscount(data: Any) -> tuple[float, int] | None:
     """The number of rules that a document states and the true one, if they differ."""
     try:
-        stated, rules = data["metadata"]["rule_count"], data["rules"]
-    except (KeyError, TypeError):
+        if isinstance(data, msgspec.Struct):
+            stated, rules = attrgetter("metadata.rule_count", "rules")(data)
+        else:
+            stated, rules = data["metadata"]["rule_count"], data["rules"]
+    except (AttributeError, KeyError, TypeError):
         return None
     is_wrong = (
         isinstance(stated, int | float) and isinstance(rules, list | tuple) and stated != len(rules)
@@ -220,7 +268,7 @@ def of_type(generated_type: Any) -> Contract | None:
 
     It is found beside the module that holds the type, so no setting needs to name it.
     """
-    if not _is_struct(generated_type):
+    if not is_struct(generated_type):
         return _of_alias(generated_type, len(sys.modules))
     for base in generated_type.__mro__:
         if contract := _of_class(base):
@@ -228,13 +276,9 @@ def of_type(generated_type: Any) -> Contract | None:
     return None
 
 
-def _is_struct(value: Any) -> bool:
-    return isinstance(value, type) and issubclass(value, msgspec.Struct)
-
-
 @cache
 def _of_class(cls: type) -> Contract | None:
-    beside = _beside(cls.__module__) if _is_struct(cls) else []
+    beside = _beside(cls.__module__) if is_struct(cls) else []
     named = [each for each in beside if each._entry.type == cls.__name__]
     # A list of this class is no variant of it, as a union's member is.
     found = named or [
@@ -258,6 +302,25 @@ def _only(found: list[Contract], generated_type: Any) -> Contract | None:
     if len(found) > 1:
         names = " and ".join(each.name for each in found)
         raise UnknownContract(f"{generated_type!r} is the type of {names}; give the name of one")
+    return found[0] if found else None
+
+
+def of_definition(given: Any) -> Codec | None:
+    return _of_definition(given, len(sys.modules))
+
+
+@lru_cache(maxsize=256)
+def _of_definition(given: Any, _modules_imported: int) -> Codec | None:
+    """The codec of a definition's type, from any generated module that has been imported."""
+    found = []
+    for name in [given.__module__] if is_struct(given) else [*sys.modules]:
+        if _beside(name):
+            catalog = catalog_of(sys.modules[name])
+            found += [TypeCodec(catalog, each) for each in catalog.names_of(given)]
+    if len(found) > 1:
+        raise UnknownContract(
+            f"{given!r} is the type of several definitions; use its package's parse"
+        )
     return found[0] if found else None
 
 
@@ -301,8 +364,8 @@ def _gather(variable: str, *added: Path | _Package) -> dict[str, Contract]:
 def _contracts_of(package: _Package) -> dict[str, Contract]:
     try:
         index = (package.schemas / "index.json").read_bytes()
-        entries = msgspec.json.decode(index, type=dict[str, _Entry]).values()
-        return {(each := Contract(package, entry)).name: each for entry in entries}
+        entries = msgspec.json.decode(index, type=dict[str, _Entry]).items()
+        return {(each := Contract(package, *entry)).name: each for entry in entries}
     except (OSError, ValueError) as error:
         raise _unusable(package.schemas, f"index.json: {error}; generate it again") from None
 

@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+from qortex._codec.schema import Node, alternatives
 from qortex.interop._contracts import Contract, all_contracts, built_in, versioned, with_role
 from qortex.interop._errors import refusal
-from qortex.interop._schema import Node, alternatives
 
 _PUBLISHED_SEED = re.compile(r"_[0-9-]{10}T[0-9a-f-]+\.ya?ml\Z")
 _VERSION_FOLDER = re.compile("v([1-9][0-9]?)")

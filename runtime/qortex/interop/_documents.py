@@ -1,22 +1,20 @@
 """A document: from bytes to a valid one, or to every problem with its line and column."""
 
-import codecs
 import os
 import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
-from msgspec.structs import replace
-
-from qortex.interop import _limits as limits
+from qortex._codec.json_reader import decode, read_json
+from qortex._codec.json_syntax import with_positions
+from qortex._codec.plain import to_plain
+from qortex._codec.schema import Bundle, Node
+from qortex._codec.twins import DECLINED
 from qortex.interop._contracts import Contract
 from qortex.interop._detection import contract_by_content, contract_by_name
 from qortex.interop._errors import InvalidDocument, Problem, refusal
-from qortex.interop._formats.json_reader import read_json
 from qortex.interop._formats.yaml_quick import read_quickly
-from qortex.interop._plain import to_plain
-from qortex.interop._schema import Bundle, Node
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -58,8 +56,8 @@ def read_document(
     is_json = name.lower().endswith((".json", ".jsonl"))
     try:
         if is_json and len(candidates) == 1 and not proofread:
-            return Document(name, candidates[0], read_valid_json(raw, candidates[0]))
-        text = _decode(raw)
+            return _json_document(name, candidates[0], raw)
+        text = decode(raw)
         if not is_json and not text.endswith("\n"):
             text += "\n"  # A block scalar at the end reads the same with and without it.
         if proofread:
@@ -71,18 +69,19 @@ def read_document(
     return Document(name, contract, data)
 
 
-def read_valid_json(raw: bytes, contract: Contract) -> Any:
-    """The plain data of a JSON document. Raises `InvalidDocument`."""
-    data = _read_json(raw)
-    if not contract.accepts(data):
-        raise InvalidDocument(_with_positions(contract.explain(data, []), _decode(raw)))
-    return data
+def _json_document(name: str, contract: Contract, raw: bytes) -> Document[Any]:
+    document: Document[Any] = Document(name, contract, read_json(raw))
+    if (typed := contract.quickly_typed(document.data)) is DECLINED:
+        contract.validate(document.data, raw)
+    else:
+        document.document = typed
+    return document
 
 
 def parse_json(raw: bytes, source: str) -> Any:
     """Any JSON value, read by the protocol's rules but against no contract."""
     try:
-        return _read_json(raw)
+        return read_json(raw)
     except InvalidDocument as error:
         raise InvalidDocument(error.problems, source) from None
 
@@ -90,7 +89,7 @@ def parse_json(raw: bytes, source: str) -> Any:
 def parse_yaml(raw: bytes, source: str) -> Any:
     """Any YAML value, read by the protocol's rules but against no contract."""
     try:
-        text = _decode(raw).removesuffix("\n") + "\n"
+        text = decode(raw).removesuffix("\n") + "\n"
         return read_quickly(text) or _decide_scalars(Bundle({}).root, _read_any_yaml(text))
     except InvalidDocument as error:
         raise InvalidDocument(error.problems, source) from None
@@ -111,22 +110,9 @@ def _read_any_yaml(text: str) -> Any:
     return yaml_reader.read_yaml(text)
 
 
-def _decode(raw: bytes) -> str:
-    if len(raw) > limits.MAX_DOCUMENT_BYTES:
-        raise InvalidDocument([limits.TOO_LARGE])
-    raw = raw.removeprefix(codecs.BOM_UTF8)
-    try:
-        return raw.decode()
-    except UnicodeDecodeError as error:
-        message = f"byte 0x{raw[error.start]:02x} is not UTF-8; save the file as UTF-8"
-        line = raw.count(b"\n", 0, error.start) + 1
-        column = len(raw[raw.rfind(b"\n", 0, error.start) + 1 : error.start].decode()) + 1
-        raise InvalidDocument([Problem("encoding", message, (), line, column)]) from None
-
-
 def _read(text: str, is_json: bool, candidates: Sequence[Contract]) -> tuple[Contract, Any, bool]:
     """The contract that the text is meant for, its value, and whether it is JSON or plain YAML."""
-    data = _read_json(text.encode()) if is_json else read_quickly(text)
+    data = read_json(text.encode()) if is_json else read_quickly(text)
     is_plain = is_json or data is not None
     if not is_plain:
         data = _read_any_yaml(text)
@@ -168,18 +154,6 @@ def _validate(contract: Contract, data: Any, text: str, mistakes: list[Problem])
         raise InvalidDocument(_with_positions(contract.explain(data, mistakes), text))
 
 
-def _read_json(raw: bytes) -> Any:
-    if len(raw) > limits.MAX_DOCUMENT_BYTES:
-        raise InvalidDocument([limits.TOO_LARGE])
-    try:
-        return read_json(raw.removeprefix(codecs.BOM_UTF8))
-    except InvalidDocument as error:
-        text = _decode(raw)  # A fault of the encoding is the one to tell.
-        if not error.problems[0].location:
-            raise
-        raise InvalidDocument(_with_positions(error.problems, text)) from None
-
-
 def _decide_scalars(node: Node, value: Any) -> Any:
     """A copy without shared values, where the contract has decided each `TextOrNumber`."""
     if value is None or isinstance(value, str | int | float):
@@ -193,19 +167,6 @@ def _decide_scalars(node: Node, value: Any) -> Any:
 
 
 def _with_positions(problems: list[Problem], text: str) -> list[Problem]:
-    """Each problem at its value, or at the nearest value around it that the file spells out."""
     from qortex.interop._formats.yaml_reader import find_positions
 
-    def around(problem: Problem) -> list[tuple[str | int, ...]]:
-        depth = len(problem.location) - (problem.code == "required")
-        return [problem.location[:length] for length in range(depth, -1, -1)]
-
-    positions = find_positions(text, {place for problem in problems for place in around(problem)})
-
-    def placed(problem: Problem) -> Problem:
-        for place in around(problem):
-            if place in positions and problem.code != "more":
-                return replace(problem, line=positions[place][0], column=positions[place][1])
-        return problem
-
-    return [*map(placed, problems)]
+    return with_positions(problems, text, find_positions)

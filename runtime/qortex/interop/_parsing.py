@@ -3,13 +3,19 @@
 import os
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-import msgspec
-
+from qortex._codec.codec import Codec
+from qortex._codec.hints import is_struct
 from qortex._system.files import StrPath, read_up_to
-from qortex.interop._contracts import Contract, all_contracts, known_contract
-from qortex.interop._documents import Document, read_document, read_valid_json
-from qortex.interop._errors import InvalidDocument, UnknownContract
-from qortex.interop._limits import MAX_DOCUMENT_BYTES, TOO_LARGE
+from qortex.interop._contracts import (
+    Contract,
+    all_contracts,
+    known_contract,
+    of_definition,
+    of_type,
+)
+from qortex.interop._documents import Document, read_document
+from qortex.interop._errors import UnknownContract
+from qortex.interop._limits import MAX_DOCUMENT_BYTES
 
 if TYPE_CHECKING:
     from typing_extensions import TypeForm
@@ -17,8 +23,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 U = TypeVar("U")
 
-_found: dict[object, Contract] = {}
-"""The contract of each class that `parse` has been given."""
+_found: dict[object, Codec] = {}
+"""The codec of each class that has been given."""
 
 
 def get_contract(
@@ -44,12 +50,10 @@ def parse(contract: "TypeForm[T]", data: bytes | str) -> T: ...
 def parse(contract: Any, data: bytes | str) -> Any:
     """Validate a JSON document, and return it as its generated type. Raises `InvalidDocument`.
 
-    `contract` is a generated type, which needs no setting, or the name of a known contract.
+    `contract` is the generated type of a contract or a definition, which needs no setting, or the
+    name of a known contract.
     """
-    found = _found.get(contract) or _exact_contract(contract)
-    # A lone surrogate becomes bytes that are not UTF-8, which the reader refuses with their place.
-    raw = data.encode(errors="surrogatepass") if isinstance(data, str) else data
-    return found.typed(read_valid_json(raw, found))
+    return (_found.get(contract) or _codec_of(contract, exact=True)).parse(data)
 
 
 def dump(contract: "str | Contract | type | TypeForm[Any]", value: object) -> bytes:
@@ -57,19 +61,22 @@ def dump(contract: "str | Contract | type | TypeForm[Any]", value: object) -> by
 
     What `parse` returned is written as the same JSON value. Raises `InvalidDocument`.
     """
-    raw = msgspec.json.encode((_found.get(contract) or get_contract(contract)).checked(value))
-    if len(raw) > MAX_DOCUMENT_BYTES:
-        raise InvalidDocument([TOO_LARGE])
-    return raw
+    return (_found.get(contract) or _codec_of(contract, exact=False)).dump(value)
 
 
-def _exact_contract(given: Any) -> Contract:
-    contract = get_contract(given)
-    if isinstance(given, type) and issubclass(given, msgspec.Struct):
-        if given is not contract.type:
-            name = given.__name__
-            raise UnknownContract(f"a {contract.name} need not be a {name}; give its whole type")
-        _found[given] = contract
+def _codec_of(given: Any, *, exact: bool) -> Codec:
+    """Unless it must be `exact`, a variant or a subclass stands for its contract's type."""
+    if isinstance(given, str | Contract):
+        return get_contract(given)
+    contract = of_type(given)
+    codec = contract if contract and contract.type == given else of_definition(given)
+    if codec:
+        # An alias such as `list[str]` may yet turn out to be another module's too.
+        return _found.setdefault(given, codec) if is_struct(given) else codec
+    contract = contract or get_contract(given)
+    if exact and is_struct(given):
+        name = given.__name__
+        raise UnknownContract(f"a {contract.name} need not be a {name}; give its whole type")
     return contract
 
 

@@ -8,13 +8,13 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
+from qortex._codec.limits import MAX_PROBLEMS
+from qortex._codec.schema import Node
 from qortex._system.text import closest
 from qortex.interop._contracts import Contract
 from qortex.interop._errors import Location, Problem
 from qortex.interop._formats.syntax import odd_space
 from qortex.interop._formats.yaml_lint import Finding, lint
-from qortex.interop._limits import MAX_PROBLEMS
-from qortex.interop._schema import Node
 
 _CODE = "typing"
 _INVISIBLE = ("Zs", "Zl", "Zp", "Cc", "Cf")

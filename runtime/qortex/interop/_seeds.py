@@ -64,7 +64,8 @@ class SeedSpool(Spool):
     ) -> Draft:
         """A valid seed, ready to publish. Its event gets `fields`; None means no event."""
         name = generate_seed_filename(str(data.get("persona", "")) if persona is None else persona)
-        if as_json:
+        # buildlog copies a YAML seed into a repository, which these rules may not be for (USE-2).
+        if as_json or data.get("project_rules"):
             name, content = name.removesuffix("yaml") + "json", msgspec.json.encode(data) + b"\n"
         else:
             content = write_yaml(data)

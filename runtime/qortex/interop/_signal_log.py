@@ -18,6 +18,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 
+from qortex._codec.limits import TOO_DEEP, is_too_deep
 from qortex._system.clock import as_utc
 from qortex._system.files import (
     PRIVATE_FILE,
@@ -29,9 +30,8 @@ from qortex._system.files import (
 )
 from qortex._system.text import printable
 from qortex._system.watching import Watcher
-from qortex.interop import _limits as limits
 from qortex.interop._errors import ConfigError, InvalidDocument
-from qortex.interop._limits import MAX_LINE_BYTES
+from qortex.interop._limits import LINE_TOO_LARGE, MAX_LINE_BYTES
 
 Signal = dict[str, Any]
 
@@ -47,20 +47,20 @@ _CLOCK_TICK = 0.02
 def encode_line(event: Signal) -> bytes:
     # ASCII, because qortex 0.8.1 splits lines at U+2028.
     line = json.dumps(event).encode()
-    if len(line) > limits.MAX_LINE_BYTES:
-        raise InvalidDocument([limits.LINE_TOO_LARGE])
+    if len(line) > MAX_LINE_BYTES:
+        raise InvalidDocument([LINE_TOO_LARGE])
     return line + b"\n"
 
 
 def parse_line(line: bytes) -> Signal | None:
     """The event on a line, or None if the line is blank or damaged."""
-    if len(line) > limits.MAX_LINE_BYTES:
+    if len(line) > MAX_LINE_BYTES:
         return None
     try:
         event = _decode(line.removeprefix(codecs.BOM_UTF8))
     except UNREADABLE:
         return None
-    if (line.rfind(b"{") or b"[" in line) and limits.is_too_deep(event):
+    if (line.rfind(b"{") or b"[" in line) and is_too_deep(event):
         return None
     if "event" not in event:
         event = from_buildlog(event)
@@ -97,8 +97,8 @@ def why_damaged(line: bytes) -> str:
         return "holds NUL bytes, which a crash or a truncation can leave"
     if b"}\r{" in line:
         return "holds several events with CR between them, where a log needs LF"
-    if len(line) > limits.MAX_LINE_BYTES:
-        return limits.LINE_TOO_LARGE.message
+    if len(line) > MAX_LINE_BYTES:
+        return LINE_TOO_LARGE.message
     try:
         value = json.loads(line.decode("utf-8-sig"))
         json.dumps(value, ensure_ascii=False, allow_nan=False).encode()
@@ -107,11 +107,11 @@ def why_damaged(line: bytes) -> str:
     except UnicodeEncodeError:
         return "holds half of a character (a lone surrogate)"
     except RecursionError:
-        return limits.TOO_DEEP.message
+        return TOO_DEEP.message
     except ValueError:
         return "cut short, or not JSON"
-    if limits.is_too_deep(value):
-        return limits.TOO_DEEP.message
+    if is_too_deep(value):
+        return TOO_DEEP.message
     return 'not an object with text in "event"'
 
 
@@ -209,7 +209,7 @@ def line_blocks(file: BinaryIO, *, with_tail: bool) -> Iterator[tuple[list[bytes
         if lines:
             lines[0], tail = tail + lines[0], b""
             yield lines, file.tell() - len(rest)
-        tail = (tail + rest)[: limits.MAX_LINE_BYTES + 1]
+        tail = (tail + rest)[: MAX_LINE_BYTES + 1]
     if with_tail and not may_be_unfinished(tail):
         yield [tail], file.tell()
 
@@ -223,7 +223,7 @@ def _lines_backwards(log: Path, end: int | None) -> Iterator[bytes]:
             start = file.seek(max(0, end - _BLOCK))
             head, *lines = (file.read(end - start) + head).split(b"\n")
             yield from reversed(lines)
-            end, head = start, head[: limits.MAX_LINE_BYTES + 1]
+            end, head = start, head[: MAX_LINE_BYTES + 1]
         yield head
 
 

@@ -10,18 +10,13 @@ from typing import Any, BinaryIO
 from msgspec import Struct
 from msgspec.structs import replace
 
+from qortex._codec.limits import MAX_DOCUMENT_BYTES, MAX_PROBLEMS, MORE
 from qortex._system.files import StrPath, read_up_to
 from qortex.interop._contracts import Contract, all_contracts, built_in
 from qortex.interop._detection import contract_by_content, contract_by_name
 from qortex.interop._documents import parse_json
 from qortex.interop._errors import InvalidDocument, Problem
-from qortex.interop._limits import (
-    LINE_TOO_LARGE,
-    MAX_DOCUMENT_BYTES,
-    MAX_LINE_BYTES,
-    MAX_PROBLEMS,
-    MORE,
-)
+from qortex.interop._limits import LINE_TOO_LARGE, MAX_LINE_BYTES
 from qortex.interop._parsing import get_contract, parse_document
 
 _LOG_EXTENSION = ".jsonl"

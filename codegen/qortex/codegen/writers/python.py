@@ -13,11 +13,12 @@ from functools import cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from qortex.codegen.sources import ContractError, Schema, version_of
+from qortex._codec.plain import OTHER_FIELDS, OTHER_FIELDS_KEY
+from qortex.codegen.sources import ContractError, Schema, contract_name, version_of
 from qortex.codegen.types import Model, names
 from qortex.codegen.types.model import is_python_key
-from qortex.codegen.types.shapes import Shape
-from qortex.codegen.writers import NOTICE, documentation
+from qortex.codegen.types.shapes import Field, Shape
+from qortex.codegen.writers import NOTICE, Identifier, documentation, python_distribution
 
 if TYPE_CHECKING:
     from datamodel_code_generator.model.base import DataModelFieldBase
@@ -27,61 +28,128 @@ _RUFF = "--isolated --line-length 100 --target-version py311 --quiet --no-cache 
 _SCALARS = {"any": "Any", "never": "Never", "null": "None"}
 _BUILTINS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool"}
 _EMPTY = {"string": 'str = ""', "integer": "int = 0", "number": "float = 0.0"}
-_OTHERS = "other_fields"
 _HEADER = f'''# {NOTICE}
-"""The typed form of each contract. The schemas lie in schemas/."""
+"""The typed form of each contract, and `parse` and `dump`, which hold it to its schema."""
 
 from __future__ import annotations
 
 import builtins
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Never, Self, TypeAlias
+from typing import Any, ClassVar, Literal, Never, TypeAlias
 
-from msgspec import UNSET, Struct, UnsetType, field, structs
+from msgspec import UNSET, Struct, UnsetType, field
+
+from ._codec.errors import InvalidDocument as InvalidDocument
+from ._codec.package import Package as _Package
+
+_package = _Package(__name__)
+parse = _package.parse
+dump = _package.dump
 '''
-_OPEN_STRUCT = '''
-class OpenStruct(Struct, dict=True):
+_OPEN_STRUCT = f'''
+class OpenStruct(Struct, kw_only=True, omit_defaults=True, repr_omit_defaults=True):
     """An object that may have fields which its schema does not name."""
 
-    @property
-    def other_fields(self) -> dict[str, Any]:
-        """Those fields. `parse` and `dump` keep them, and msgspec's own functions ignore them."""
-        fields: dict[str, Any] = self.__dict__.setdefault("other_fields", {})
-        return fields
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return (*super().__reduce__(), self.__dict__)
-
-    def __copy__(self) -> Self:
-        copy = structs.replace(self)
-        copy.other_fields.update(self.other_fields)
-        return copy
+    {OTHER_FIELDS}: dict[str, Any] = field(default_factory=dict, name={OTHER_FIELDS_KEY!r})
+    """Those fields. Only `parse` and `dump` read and write them beside the others."""
 '''
 
 
 def package(model: Model) -> dict[str, str]:
+    """The files of the package, less its schemas."""
     if not (find_spec("datamodel_code_generator") and find_spec("ruff")):
         raise ContractError(
             "generating Python types needs the extra: pip install 'qortex-interop[codegen]'"
         )
+    return {
+        "__init__.py": _ruff(
+            "format", _ruff("check --fix-only --select F401,I,RUF036", _types(model))
+        ),
+        "_places.py": _ruff("format", _places(model)),
+        "py.typed": "",
+        **python_distribution.codec(),
+    }
+
+
+def identifiers(shape: Shape, model: Model) -> Iterator[Identifier]:
+    """What code can name of one named type: the type itself first, and then its parts."""
+    name, hints = shape.name, _Hints()
+    if shape.kind == "record":
+        yield Identifier(name, "struct")
+        for each, field in _attributes(shape, model):
+            hint = each.type if not field or field.required else f"{each.type} | UnsetType"
+            yield Identifier(f"{name}.{each.name}", hint.replace("builtins.", ""), each.key)
+    elif shape.kind == "union":
+        yield Identifier(name, "union")
+        for option in dict.fromkeys(hints.use(member.shape) for member in shape.members):
+            yield Identifier(f"{name}.{option}", option)
+    elif shape.kind == "enum":
+        yield Identifier(name, _BUILTINS[shape.base])
+        yield from (Identifier(f"{name}.{each!r}", name, value=each) for each in shape.values)
+    else:
+        yield Identifier(name, hints.structure(shape))
+
+
+def _types(model: Model) -> str:
     records = [shape for shape in model.types.values() if shape.kind == "record"]
     aliases = [shape for shape in model.types.values() if shape.kind != "record"]
     blocks = [
         _HEADER,
-        *[_OPEN_STRUCT] * any(map(_keeps_others_aside, records)),
+        *[_OPEN_STRUCT] * any(map(_others_of, records)),
         *(_struct(shape, model) for shape in records),
         *_aliases(aliases),
         _emission_union(model),
         *map(_lenient, model.with_role("signal").values()),
     ]
-    code = _ruff("check --fix-only --select F401,I,RUF036", "\n\n".join(blocks))
-    return {"__init__.py": _ruff("format", code), "py.typed": ""}
+    return "\n\n".join(blocks)
 
 
-def _keeps_others_aside(record: Shape) -> bool:
-    """Whether its other fields are no part of its constructor, as the schema just allows them."""
-    has_awkward_key = not all(is_python_key(field.key) for field in record.fields)
-    return has_awkward_key or (record.inner is not None and record.inner.kind == "any")
+def _places(model: Model) -> str:
+    """The module that tells `parse` and `dump` which schema each type stands for."""
+    contracts = {contract_name(file): shape.name for file, shape in model.contracts.items()}
+    types = {name: tuple(ref) for name, ref in sorted(model.refs.items())}
+    variants = {
+        name: [
+            (_Hints().use(each.shape), [[*map(tuple, refs)] for refs in each.conforms_to])
+            for each in union.members
+            if each.conforms_to
+        ]
+        for name, union in model.types.items()
+        if union.is_ambiguous
+    }
+    return f'''# {NOTICE}
+"""Where the schema of each type lies: a file in schemas/, and a JSON Pointer into it."""
+
+CONTRACTS: dict[str, str] = {contracts}
+TYPES: dict[str, tuple[str, str]] = {types}
+VARIANTS: dict[str, list[tuple[str, list[list[tuple[str, str]]]]]] = {variants}
+"""A value is a member of one of these unions if it conforms to all the schemas of one list."""
+'''
+
+
+def _is_own(field: Field) -> bool:
+    """Whether it can be an attribute. Any other field is among the other fields."""
+    return is_python_key(field.key) and field.key != OTHER_FIELDS_KEY
+
+
+def _others_of(record: Shape) -> Shape | None:
+    """The values of its other fields, or None if it can have none."""
+    return record.inner if all(map(_is_own, record.fields)) else Shape("any")
+
+
+def _attributes(shape: Shape, model: Model) -> Iterator[tuple[Identifier, Field | None]]:
+    """Each attribute of a record, with its field unless it is the map of the other fields."""
+    tag_key, tag = model.tags.get(shape.name, (None, None))
+    own = [*filter(_is_own, shape.fields)]
+    named = names.attribute_names(own, _spellings, {OTHER_FIELDS})
+    if tag_key and _is_attribute(tag_key) and tag_key not in {*model.types, *named.values()}:
+        named[tag_key] = tag_key
+    hints = _Hints(hidden=set(named.values()))
+    for field in own:
+        hint = f"ClassVar[Literal[{tag!r}]]" if field.key == tag_key else hints.use(field.shape)
+        yield Identifier(named[field.key], hint, field.key), field
+    if others := _others_of(shape):
+        yield Identifier(OTHER_FIELDS, hints.mapping(others)), None
 
 
 def _struct(shape: Shape, model: Model) -> str:
@@ -89,29 +157,28 @@ def _struct(shape: Shape, model: Model) -> str:
     from datamodel_code_generator.reference import Reference
 
     tag_key, tag = model.tags.get(shape.name, (None, None))
-    own = [field for field in shape.fields if is_python_key(field.key)]
-    named = names.field_names((field.key for field in own), _spellings, {_OTHERS})
-    if tag_key and _is_attribute(tag_key) and tag_key not in {*model.types, *named.values()}:
-        named[tag_key] = tag_key
-    hints = _Hints(hidden=set(named.values()))
-    fields = []
-    for field in own:
-        name, hint = named[field.key], hints.use(field.shape)
-        if field.key == tag_key:
-            fields.append(_field(name, f"ClassVar[Literal[{tag!r}]]", field.schema, default=tag))
+    others, fields = _others_of(shape), []
+    for each, field in _attributes(shape, model):
+        if field is None:
+            if others and others.kind != "any":
+                meaning = {"description": "The fields that the schema does not name."}
+                fields.append(
+                    _field(each.name, each.type, meaning, alias=OTHER_FIELDS_KEY, default={})
+                )
+        elif field.key == tag_key:
+            fields.append(_field(each.name, each.type, field.schema, default=tag))
         else:
-            key = None if name == field.key else field.key
-            fields.append(_field(name, hint, field.schema, required=field.required, alias=key))
-    if shape.inner and not _keeps_others_aside(shape):
-        meaning = {"description": "The fields that the schema does not name."}
-        fields.append(_field(_OTHERS, hints.mapping(shape.inner), meaning, default={}))
+            key = None if each.name == field.key else field.key
+            fields.append(
+                _field(each.name, each.type, field.schema, required=field.required, alias=key)
+            )
     options: dict[str, Any] = {"tag_field": tag_key, "tag": tag} if tag_key else {}
-    if not shape.inner and not _keeps_others_aside(shape):
+    if not others:
         options["forbid_unknown_fields"] = True
     return Struct(
         reference=Reference(path=shape.name, name=shape.name),
         fields=fields,
-        custom_base_class="OpenStruct" if _keeps_others_aside(shape) else None,
+        custom_base_class="OpenStruct" if others else None,
         keyword_only=True,
         description=_description(shape.schema),
         extra_template_data=defaultdict(dict, {shape.name: {"base_class_kwargs": options}}),
@@ -164,7 +231,7 @@ def _resolver() -> "FieldNameResolver":
 
 def _is_attribute(name: str) -> bool:
     is_name = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
-    return is_name and name not in ("field", _OTHERS) and not name.startswith("__")
+    return is_name and name not in ("field", OTHER_FIELDS) and not name.startswith("__")
 
 
 class _Hints:
@@ -246,6 +313,10 @@ def _description(schema: Schema) -> str | None:
 
 
 def _emission_union(model: Model) -> str:
+    """Empty unless some contract states a role, and so is meant for the spool."""
+    comments = (each.get("$comment", "") for each in model.sources.files.values())
+    if not any(each.startswith("role: ") for each in comments):
+        return ""
     shapes = [shape for file, shape in model.with_role("emission").items() if version_of(file) == 1]
     # Python cannot evaluate None | None.
     is_null = {shape.name: _Hints().structure(shape) == "None" for shape in shapes if shape.members}

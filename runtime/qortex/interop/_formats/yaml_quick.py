@@ -13,7 +13,7 @@ from typing import Any
 
 import yaml_rs
 
-from qortex.interop import _limits as limits
+from qortex._codec import limits
 
 # 24 columns hold at most 51 levels, which is within the limit on depth.
 _INDENT = r"\ {0,24}+"

@@ -9,7 +9,9 @@ import yaml
 from msgspec import Struct
 from msgspec.structs import replace
 
-from qortex.interop import _limits as limits
+from qortex._codec import limits
+from qortex._codec.json_syntax import HALF_A_PAIR, position_at
+from qortex._codec.limits import MAX_NUMBER
 from qortex.interop._errors import (
     InteropError,
     InvalidDocument,
@@ -18,8 +20,7 @@ from qortex.interop._errors import (
     duplicate_key,
     refusal,
 )
-from qortex.interop._formats.syntax import HALF_A_PAIR, needs_quotes, position_at, yaml_problem
-from qortex.interop._limits import MAX_NUMBER
+from qortex.interop._formats.syntax import needs_quotes, yaml_problem
 
 Position = tuple[int, int]
 

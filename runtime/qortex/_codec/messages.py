@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from qortex._system.text import closest, shorten, suggest
-from qortex.interop._errors import Location, Problem
+from qortex._codec.errors import Location, Problem
+from qortex._codec.text import closest, shorten, suggest
 
 if TYPE_CHECKING:
     from jsonschema_rs import ValidationError

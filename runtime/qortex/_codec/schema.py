@@ -1,14 +1,14 @@
 """A bundled schema, walked beside a document to find its problems and their places."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from qortex._system.text import shorten
-from qortex.interop._errors import Location, Problem
-from qortex.interop._limits import MAX_PROBLEMS
-from qortex.interop._messages import explain
+from qortex._codec.errors import Location, Problem
+from qortex._codec.limits import MAX_PROBLEMS
+from qortex._codec.messages import explain
+from qortex._codec.text import shorten
 
 if TYPE_CHECKING:
     from jsonschema_rs import Validator
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 Schema = dict[str, Any]
 
 _UNIONS = ("anyOf", "oneOf")
-_ANNOTATIONS = {"title", "description", "examples", "default", "deprecated", "$comment"}
-_ANNOTATIONS |= {"readOnly", "writeOnly", "$schema", "definitions"}
+ANNOTATIONS = {"title", "description", "examples", "default", "deprecated", "$comment"}
+ANNOTATIONS |= {"readOnly", "writeOnly", "$schema", "definitions"}
 # What a node follows by itself, and so keeps from the validator of one level.
 _FOLLOWED = {*_UNIONS, "allOf", "if", "then", "else", "propertyNames"}
 _JSON_TYPES: dict[type, tuple[str, ...]] = {
@@ -29,7 +29,7 @@ _JSON_TYPES: dict[type, tuple[str, ...]] = {
     list: ("array",),
     dict: ("object",),
 }
-# A bare YAML scalar such as 1_000 may be either, until the contract decides.
+# A reader may leave it to the schema whether a scalar such as 1_000 is text or a number.
 _UNDECIDED = ("integer", "number", "string")
 
 
@@ -54,6 +54,15 @@ class Bundle:
             self._nodes[key] = Node(self, [*parts.values()])
         return self._nodes[key]
 
+    def at(self, pointer: str) -> Schema:
+        """The schema at a JSON Pointer."""
+        found: Any = self.schema
+        for step in pointer.split("/")[1:]:
+            key = step.replace("~1", "/").replace("~0", "~")
+            found = found[int(key) if type(found) is list else key]
+        schema: Schema = found
+        return schema
+
     def resolve(self, schema: Schema) -> Schema:
         while "$ref" in schema:
             schema = self.schema["definitions"][schema["$ref"].rpartition("/")[2]]
@@ -66,17 +75,17 @@ class Bundle:
         return self._validators[key]
 
     def compile(self, schema: Schema) -> "Validator":
-        # Many commands validate nothing, and this import takes a tenth of their time.
+        # This import takes long, and a document on the quick path may never need it.
         import jsonschema_rs
 
         is_whole = schema is self.schema
         return jsonschema_rs.Draft7Validator(
-            schema if is_whole else schema | {"definitions": self._used_by(schema)},
+            schema if is_whole else schema | {"definitions": self.used_by(schema)},
             pattern_options=jsonschema_rs.RegexOptions(),
             offline=True,
         )
 
-    def _used_by(self, schema: Schema) -> Schema:
+    def used_by(self, schema: Schema) -> Schema:
         """The definitions that a schema needs. The library checks all that it is given."""
         used, known = {}, self.schema.get("definitions", {})
         todo: list[Any] = [schema]
@@ -123,6 +132,37 @@ class Node:
         return [*self.all("enum"), *([each] for each in self.all("const"))]
 
     @cached_property
+    def types(self) -> list[str]:
+        """The JSON types that every part allows. Integers are among the numbers."""
+        lists = [*map(_types, self.parts)] or [_types({})]
+        return [
+            name
+            for name in dict.fromkeys(name for each in lists for name in each)
+            if all(name in each or (name == "integer" and "number" in each) for each in lists)
+        ]
+
+    def allows(self, name: str) -> bool:
+        """Whether some value of this JSON type may be valid here."""
+        numbers = ("integer", "number")
+        return any(each in self.types for each in (numbers if name in numbers else [name]))
+
+    @cached_property
+    def fixed(self) -> dict[str, str]:
+        """The fields that can have only one text, with that text."""
+        lists = ((name, each) for name in self.fields for each in self.member(name).listed)
+        return {name: each[0] for name, each in lists if len(each) == 1 and type(each[0]) is str}
+
+    @cached_property
+    def tags(self) -> dict[str, list[str]]:
+        """The required fields that are fixed, here or in each member of a union, with the texts."""
+        tags = {name: [text] for name, text in self.fixed.items() if name in self.required}
+        for part, word in self.unions:
+            inner = [self.bundle.node([each]).tags for each in part[word]]
+            for name in set(inner[0]).intersection(*inner):
+                tags.setdefault(name, [text for each in inner for text in each[name]])
+        return tags
+
+    @cached_property
     def forbidden(self) -> set[str]:
         """The fields that no value may be given."""
         return {name for name in self.fields if {} in self.member(name).all("not")}
@@ -158,8 +198,13 @@ class Node:
         members = [member for member, _ in chosen if member is not None]
         return self.bundle.node([*self.parts, *members])
 
-    def accepts(self, value: Any) -> bool:
-        return all(self.bundle.validator(part).is_valid(value) for part in self.parts)
+    @cached_property
+    def accepts(self) -> Callable[[Any], bool]:
+        """The function that gives the verdict on a plain value."""
+        bundle = self.bundle
+        inner = {id(bundle.resolve(each)) for bases in self.all("allOf") for each in bases}
+        checks = [bundle.validator(part).is_valid for part in self.parts if id(part) not in inner]
+        return checks[0] if len(checks) == 1 else lambda value: all(it(value) for it in checks)
 
     def problems(self, value: Any, location: Location = ()) -> Iterator[Problem]:
         # Asked about the whole document, the library would build every error before the first
@@ -237,7 +282,7 @@ def alternatives(bundle: Bundle, union: list[Schema]) -> list[Schema]:
     while todo:
         if id(member := bundle.resolve(todo.pop())) not in seen:
             seen.add(id(member))
-            match [*member.keys() - _ANNOTATIONS]:
+            match [*member.keys() - ANNOTATIONS]:
                 case ["anyOf" | "oneOf" as word]:
                     todo += member[word][::-1]
                 case _:
@@ -246,41 +291,41 @@ def alternatives(bundle: Bundle, union: list[Schema]) -> list[Schema]:
 
 
 def _choose(bundle: Bundle, union: list[Schema], value: Any) -> tuple[Schema | None, Schema | None]:
-    """The member that a value is meant for (DOC-11), or else a rule that says why there is none.
+    """The member that a value is meant for, or else a rule that says why there is none.
 
     No member is validated, since nested unions would take exponential time.
     """
-    everything = alternatives(bundle, union)
-    wanted = set(_JSON_TYPES.get(type(value), _UNDECIDED))
-    members = [each for each in everything if wanted.intersection(_types(each))]
+    everything = [(each, bundle.node([each])) for each in alternatives(bundle, union)]
+    wanted = _JSON_TYPES.get(type(value), _UNDECIDED)
+    members = [(each, node) for each, node in everything if any(map(node.allows, wanted))]
     if not members:
-        return None, {
-            "type": [*dict.fromkeys(name for each in everything for name in _types(each))]
-        }
-    if len(members) == 1:
-        return members[0], None
+        allowed = [*dict.fromkeys(name for _, node in everything for name in node.types)]
+        return None, {"type": allowed} if allowed else None
     if type(value) is not dict:
-        return None, None
-    if found := _tag(bundle, members):
-        tag, by_constant = found
-        constant = value.get(tag)
-        if type(constant) is str and constant in by_constant:
-            return by_constant[constant], None
-        return None, {"required": [tag], "properties": {tag: {"enum": [*by_constant]}}}
-    counts = [len(each.get("properties", {}).keys() & value.keys()) for each in members]
-    return members[counts.index(max(counts))] if counts.count(max(counts)) == 1 else None, None
+        return members[0][0] if len(members) == 1 else None, None
+    used: set[str] = set()
+    while (tag := _tag([node for _, node in members], used)) is not None:
+        used.add(tag)
+        texts = [*dict.fromkeys(text for _, node in members for text in node.tags[tag])]
+        if value.get(tag) not in texts:
+            return None, {"required": [tag], "properties": {tag: {"enum": texts}}}
+        members = [(each, node) for each, node in members if value[tag] in node.tags[tag]]
+    ranks = [
+        (
+            sum(value.get(name, text) != text for name, text in node.fixed.items()),
+            -len(node.fields.keys() & value.keys()),
+        )
+        for _, node in members
+    ]
+    return members[ranks.index(min(ranks))][0] if ranks.count(min(ranks)) == 1 else None, None
 
 
-def _tag(bundle: Bundle, members: list[Schema]) -> tuple[str, dict[str, Schema]] | None:
-    """The required field whose constant tells the members apart, and the member for each."""
-    for name in sorted(members[0].get("required", ())):
-        constants: list[Any] = [
-            bundle.resolve(each.get("properties", {}).get(name, {})).get("const")
-            for each in members
-            if name in each.get("required", ())
-        ]
-        if len({each for each in constants if type(each) is str}) == len(members):
-            return name, dict(zip(constants, members, strict=True))
+def _tag(members: list[Node], used: set[str]) -> str | None:
+    """The first field that is a tag of every member, and tells some of them apart."""
+    for name in sorted(members[0].tags.keys() - used):
+        texts = {frozenset(each.tags.get(name, ())) for each in members}
+        if len(texts) > 1 and all(texts):
+            return name
     return None
 
 
@@ -321,7 +366,7 @@ def _schemas(keyword: str, value: Any) -> Iterable[Any]:
 
 
 def _one_level(schema: Schema) -> Schema:
-    level = {key: schema[key] for key in schema.keys() - _FOLLOWED - _ANNOTATIONS}
+    level = {key: schema[key] for key in schema.keys() - _FOLLOWED - ANNOTATIONS}
     if "additionalProperties" in level:
         level.setdefault("properties", {})  # Or else the library names none of the unknown keys.
     for key, value in level.items():

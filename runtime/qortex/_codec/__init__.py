@@ -1,0 +1,1 @@
+"""Reads and writes JSON as generated types. `qortex codegen` copies this into each package."""

@@ -1,0 +1,125 @@
+"""The documents of one schema: their verdict, their problems, and their generated type."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import msgspec
+
+from qortex._codec import limits
+from qortex._codec.catalog import Catalog
+from qortex._codec.errors import InvalidDocument, Location, Problem
+from qortex._codec.json_reader import decode, read_json
+from qortex._codec.json_syntax import with_positions
+from qortex._codec.plain import to_plain
+from qortex._codec.quick import QuickPath
+from qortex._codec.schema import Node
+from qortex._codec.twins import DECLINED
+from qortex._codec.typed import converter
+
+
+class Codec(ABC):
+    """A subclass says where the schema and the type come from. Each is read on its first use."""
+
+    @cached_property
+    @abstractmethod
+    def root(self) -> Node:
+        """The schema, for walking beside a document."""
+
+    @cached_property
+    @abstractmethod
+    def type(self) -> Any:
+        """The generated class or alias."""
+
+    @cached_property
+    @abstractmethod
+    def catalog(self) -> Catalog:
+        """The generated module that holds the type."""
+
+    @cached_property
+    def typed(self) -> Callable[[Any], Any]:
+        """The function that gives a valid document as the generated type."""
+        return converter(self.catalog.resolved(self.type), self.catalog)
+
+    @cached_property
+    def quick(self) -> QuickPath:
+        return QuickPath(self.catalog.resolved(self.type), self.root)
+
+    def parse(self, data: bytes | str) -> Any:
+        """A JSON document as its generated type. Raises `InvalidDocument`."""
+        # A lone surrogate becomes bytes that are not UTF-8, which are refused with their place.
+        raw = data.encode(errors="surrogatepass") if isinstance(data, str) else data
+        value = self.quick.parse(raw)
+        return self.parse_slowly(raw) if value is DECLINED else value
+
+    def parse_slowly(self, raw: bytes) -> Any:
+        """As `parse`, without the quick path."""
+        data = read_json(raw)
+        self.validate(data, raw)
+        return self.typed(data)
+
+    def dump(self, value: Any) -> bytes:
+        """A typed or plain value as JSON. Raises `InvalidDocument`."""
+        written: tuple[Any, bytes] = self.quick.dump(value)
+        return self.dump_slowly(value) if written is DECLINED else written[1]
+
+    def dump_slowly(self, value: Any) -> bytes:
+        """As `dump`, without the quick path."""
+        raw = msgspec.json.encode(self.checked_slowly(value))
+        if len(raw) > limits.MAX_DOCUMENT_BYTES:
+            raise InvalidDocument([limits.TOO_LARGE])
+        return raw
+
+    def checked_slowly(self, value: Any) -> Any:
+        """`value` as plain data that is fit to write. Raises `InvalidDocument`."""
+        data, problems = to_plain(value, convert=True)
+        if problems or not self.accepts(data):
+            raise InvalidDocument(self.explain(data, problems))
+        return data
+
+    def validate(self, data: Any, raw: bytes) -> None:
+        """Raise `InvalidDocument` unless the data that was read from the JSON `raw` is valid."""
+        if not self.accepts(data):
+            raise InvalidDocument(with_positions(self.explain(data, []), decode(raw)))
+
+    def accepts(self, data: Any) -> bool:
+        try:
+            return self.root.accepts(data)
+        except ValueError:  # The data holds an object that JSON cannot.
+            return False
+
+    def explain(self, data: Any, known: list[Problem]) -> list[Problem]:
+        """`known` and the problems of plain data: one for each place, and no more than the cap."""
+        places: set[Location] = set()
+        problems: list[Problem] = []
+        for problem in chain(known, self._problems(data)):
+            if problem.location not in places:
+                if len(problems) == limits.MAX_PROBLEMS:
+                    return [*problems, limits.MORE]
+                places.add(problem.location)
+                problems.append(problem)
+        return problems
+
+    def _problems(self, data: Any) -> Iterator[Problem]:
+        return self.root.problems(data)
+
+
+class TypeCodec(Codec):
+    """The codec of the contract or the definition whose type has this name."""
+
+    def __init__(self, catalog: Catalog, name: str) -> None:
+        self._catalog, self._name = catalog, name
+
+    @cached_property
+    def root(self) -> Node:
+        return self._catalog.schema_of(self._name)
+
+    @cached_property
+    def type(self) -> Any:
+        return getattr(self._catalog.module, self._name)
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return self._catalog

@@ -1,0 +1,75 @@
+"""The quick path: msgspec alone reads and writes a document that a twin of its type vouches for.
+
+Each method says yes or gives `DECLINED`. Every refusal comes from the schema.
+"""
+
+import re
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from qortex._codec import limits
+from qortex._codec.json_reader import has_too_many_nodes
+from qortex._codec.plain import OTHER_FIELDS_KEY
+from qortex._codec.schema import Node
+from qortex._codec.twins import DECLINED, REFUSALS, Twin, may_be_too_deep
+
+_encode = msgspec.json.Encoder().encode
+_BACKSLASH = ord("\\")
+_ESCAPED_COLON = re.compile(rb"\\u003[aA]")
+_OTHER_FIELDS = OTHER_FIELDS_KEY.encode()
+
+
+class QuickPath:
+    """For one type, and the schema that its values must conform to."""
+
+    def __init__(self, hint: Any, node: Node) -> None:
+        self._reading = Twin(hint, node)
+        self._writing = Twin(hint, node, only_checks=True)
+        self._may_be_deep = may_be_too_deep(hint)
+        self.convert = self._reading.convert
+        """Types plain data, which is known to be within the limits."""
+
+    @cached_property
+    def _decoder(self) -> Any:
+        return msgspec.json.Decoder(self._reading.whole[0])
+
+    def parse(self, raw: bytes) -> Any:
+        if len(raw) > limits.MAX_NODES and _is_too_large(raw):
+            return DECLINED
+        check = self._reading.whole[1]
+        try:
+            value = self._decoder.decode(raw)
+            if self._may_be_deep and limits.is_too_deep(msgspec.to_builtins(value)):
+                return DECLINED
+            if check and not check(value):
+                return DECLINED
+        except REFUSALS:
+            return DECLINED
+        # msgspec keeps the last of a repeated key, so the value then has fewer keys than the text.
+        again = _encode(value)
+        if again == raw:
+            return value
+        has_escaped_colon = _BACKSLASH in raw and _ESCAPED_COLON.search(raw)
+        return value if again.count(b":") == raw.count(b":") and not has_escaped_colon else DECLINED
+
+    def dump(self, value: Any) -> Any:
+        """The plain form of a typed or plain value, and its JSON."""
+        try:
+            # A mapping that holds itself, or one part many times over, must not be copied.
+            if type(value) is dict and self._writing.convert(value) is DECLINED:
+                return DECLINED
+            data = msgspec.to_builtins(value)
+            if self._writing.convert(data) is DECLINED:
+                return DECLINED
+            raw = _encode(data)
+        except (*REFUSALS, TypeError):
+            return DECLINED
+        if _OTHER_FIELDS in raw or (len(raw) > limits.MAX_NODES and _is_too_large(raw)):
+            return DECLINED
+        return DECLINED if self._may_be_deep and limits.is_too_deep(data) else (data, raw)
+
+
+def _is_too_large(raw: bytes) -> bool:
+    return len(raw) > limits.MAX_DOCUMENT_BYTES or has_too_many_nodes(raw)

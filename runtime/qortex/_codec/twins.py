@@ -1,0 +1,236 @@
+"""Derives from a generated type a stricter twin, which msgspec can check and build by itself.
+
+A twin only ever says yes. It holds the schema's bounds as `msgspec.Meta`, asks the schema's own
+validator about a field with any other keyword, and refuses all that msgspec would drop or change.
+"""
+
+from collections.abc import Callable
+from functools import cache, cached_property
+from types import GenericAlias
+from typing import Annotated, Any, Never, Union, get_args, get_origin
+
+import msgspec
+from msgspec import UNSET, Meta
+
+from qortex._codec.hints import fields_of, is_struct, members_of
+from qortex._codec.keywords import bounds, is_covered, json_type, narrowed, says_nothing
+from qortex._codec.limits import MAX_DEPTH, MAX_NUMBER, SAFE_INTEGER
+from qortex._codec.plain import OTHER_FIELDS
+from qortex._codec.schema import Bundle, Node
+
+DECLINED: Any = object()
+"""What a twin gives for a value that it cannot vouch for, which may yet be valid."""
+REFUSALS = (msgspec.MsgspecError, ValueError, RecursionError)
+
+_Check = Callable[[Any], bool]
+
+_UNBOUNDED = Bundle({}).root
+_NOTHING = Annotated[str, Meta(min_length=1, max_length=0)]
+_LARGEST_INTEGER = 2**63 - 1
+_ANY_DEPTH = 4
+
+
+class Twin:
+    """The twin of the type `hint`, which is made on its first use.
+
+    With a `node`, it takes only what that schema accepts. Without one, it is for valid data.
+    It gives values of the generated types, unless it `only_checks`.
+    """
+
+    def __init__(self, hint: Any, node: Node | None = None, *, only_checks: bool = False) -> None:
+        self._hint, self._only_checks = hint, only_checks
+        self._node = _UNBOUNDED if node is None else node
+        self._anything = Any if node is None else _json_values(_ANY_DEPTH)
+
+    def convert(self, data: Any) -> Any:
+        """The typed form of plain data, or `DECLINED`."""
+        twin, check = self.whole
+        try:
+            typed = msgspec.convert(data, twin)
+            return typed if check is None or check(data) else DECLINED
+        except REFUSALS:
+            return DECLINED
+
+    @cached_property
+    def whole(self) -> tuple[Any, _Check | None]:
+        """The type to give to msgspec, and what must also hold of the plain value, if anything."""
+        node, check = _divide(self._hint, self._node)
+        return _Builder(self._anything, self._only_checks).build(self._hint, node), check
+
+
+class _Builder:
+    def __init__(self, anything: Any, only_checks: bool) -> None:
+        self._anything, self._only_checks = anything, only_checks
+        self._structs: dict[tuple[type, Node], type] = {}
+        self._unfilled: list[tuple[type, dict[str, tuple[Any, Node]]]] = []
+
+    def build(self, hint: Any, node: Node) -> Any:
+        twin = self._of(hint, node)
+        # A struct's annotations come after it is made, since they may mention it.
+        for struct, fields in self._unfilled:
+            struct.__annotations__ = {name: self._of(*place) for name, place in fields.items()}
+        return twin
+
+    def _of(self, hint: Any, node: Node) -> Any:
+        if hint is Any:
+            return self._anything
+        members = _distinct(hint)
+        twins = [self._member(each, narrowed(node, each)) for each in members]
+        tagged = [each for each in members if is_struct(each) and each.__struct_config__.tag_field]
+        if len(tagged) == 1:
+            twins.append(_rival(tagged[0]))
+        return Union[*twins] if twins else _NOTHING
+
+    def _member(self, hint: Any, node: Node) -> Any:
+        origin, arguments = get_origin(hint), get_args(hint)
+        if is_struct(hint):
+            return self._structs.get((hint, node)) or self._struct(hint, node)
+        if origin is list:
+            items = self._of(arguments[0], node.member(0))
+            return _bounded(GenericAlias(list, items), node, "Items")
+        if origin is dict:
+            values = self._of(arguments[1], node.bundle.node(node.all("additionalProperties")))
+            return _bounded(GenericAlias(dict, (str, values)), node, "Properties")
+        if hint is str:
+            return _bounded(str, node, "Length")
+        if hint is int:
+            low, high = bounds(node, _LARGEST_INTEGER, whole=True)
+            return Annotated[int, Meta(ge=low, le=high)]
+        if hint is float:
+            # A float would round a larger integer.
+            low, high = bounds(node, SAFE_INTEGER, whole=False)
+            return Annotated[float, Meta(ge=low, le=high)]
+        return hint
+
+    def _struct(self, struct: type[msgspec.Struct], node: Node) -> type:
+        """A subclass with the same fields, so that a value of it can become one of `struct`."""
+        fields: dict[str, tuple[Any, Node]] = {}
+        checks: list[tuple[str, _Check]] = []
+        for each in fields_of(struct):
+            if each.name == OTHER_FIELDS:
+                fields[each.name] = Never, _UNBOUNDED
+                continue
+            inner, check = _divide(each.type, node.member(each.encode_name))
+            fields[each.name] = each.type, inner
+            if check:
+                checks.append((each.name, check))
+        finish = _finisher(None if self._only_checks else struct, checks)
+        twin = self._structs[struct, node] = msgspec.defstruct(
+            struct.__name__,
+            [],
+            bases=(struct,),
+            namespace={"__post_init__": finish} if finish else {},
+            forbid_unknown_fields=True,
+        )
+        self._unfilled.append((twin, fields))
+        return twin
+
+
+def _finisher(struct: type | None, checks: list[tuple[str, _Check]]) -> Any:
+    """The `__post_init__` of a twin: it makes the checks, and then becomes the generated class."""
+
+    def become(self: Any) -> None:
+        self.__class__ = struct
+
+    def check_and_become(self: Any) -> None:
+        for name, check in checks:
+            if (value := getattr(self, name)) is not UNSET and not check(value):
+                raise ValueError(name)
+        if struct:
+            self.__class__ = struct
+
+    return check_and_become if checks else struct and become
+
+
+def _divide(hint: Any, node: Node) -> tuple[Node, _Check | None]:
+    """The schema that a twin of `hint` is to hold, or else the check that stands in for it."""
+    if _holds_all(hint, node):
+        return node, None
+
+    def check(value: Any) -> bool:
+        return node.accepts(value if type(value) is str else msgspec.to_builtins(value))
+
+    return _UNBOUNDED, check
+
+
+def _holds_all(hint: Any, node: Node) -> bool:
+    """Whether a twin can say all that the schema does. A struct checks its own fields."""
+    if hint is Any:
+        return says_nothing(node)
+    return all(is_covered(each, narrowed(node, each), _holds_all) for each in _distinct(hint))
+
+
+def _distinct(hint: Any) -> list[Any]:
+    """The members of a type that msgspec reads, and that it can tell from all the others."""
+    by_type: dict[str | None, list[Any]] = {}
+    for member in members_of(hint):
+        by_type.setdefault(json_type(member), []).append(member)
+    if None in by_type:
+        return []
+    # msgspec 0.23 corrupts memory on a union of a tuple and a bounded float.
+    return [
+        member
+        for alike in by_type.values()
+        if len(alike) == 1 or _have_tags(alike)
+        for member in alike
+        if get_origin(member) is not tuple
+    ]
+
+
+def _have_tags(members: list[Any]) -> bool:
+    configs = [each.__struct_config__ for each in members if is_struct(each)]
+    tags = {
+        each.tag for each in configs if each.tag_field and each.tag_field == configs[0].tag_field
+    }
+    return len(tags) == len(members)
+
+
+def _rival(variant: type[msgspec.Struct]) -> type:
+    """A variant that no value is. msgspec lets a tag be absent unless it has a choice to make."""
+    config = variant.__struct_config__
+    key = f"{config.tag_field}_"
+    return msgspec.defstruct(
+        "Rival",
+        [("no", _NOTHING)],
+        rename={"no": key},
+        tag_field=config.tag_field,
+        tag=f"{config.tag}_",
+    )
+
+
+def _bounded(hint: Any, node: Node, unit: str) -> Any:
+    least, most = max(node.all(f"min{unit}"), default=0), min(node.all(f"max{unit}"), default=None)
+    if not least and most is None:
+        return hint
+    shortest = int(min(least, SAFE_INTEGER))
+    longest = None if most is None else int(min(most, SAFE_INTEGER))
+    return Annotated[hint, Meta(min_length=shortest, max_length=longest)]
+
+
+@cache
+def _json_values(depth: int) -> Any:
+    """Any JSON value within the limits, whose lists and objects nest no deeper than this."""
+    integer = Annotated[int, Meta(ge=-_LARGEST_INTEGER, le=_LARGEST_INTEGER)]
+    real = Annotated[float, Meta(ge=-MAX_NUMBER, le=MAX_NUMBER)]
+    members: list[Any] = [str, bool, None, integer, real]
+    if depth:
+        inner = _json_values(depth - 1)
+        members += [GenericAlias(list, inner), GenericAlias(dict, (str, inner))]
+    return Union[*members]
+
+
+def may_be_too_deep(hint: Any) -> bool:
+    """Whether a value that a twin of `hint` takes can nest deeper than the limit."""
+
+    @cache
+    def passes(hint: Any, levels: int) -> bool:
+        inside = [each for member in members_of(hint) for each in _inside(member)]
+        return not levels or any(passes(each, levels - 1) for each in inside)
+
+    return passes(hint, MAX_DEPTH - _ANY_DEPTH)
+
+
+def _inside(hint: Any) -> list[Any]:
+    if is_struct(hint):
+        return [each.type for each in fields_of(hint)]
+    return [get_args(hint)[-1]] if get_origin(hint) in (list, dict) else []
