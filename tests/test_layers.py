@@ -9,13 +9,14 @@ from qortex import interop
 from tests.support import CHECKOUT
 
 SOURCE_FOLDERS = ["generated/python", "runtime", "codegen", "conformance", "apps"]
-CORE = {"_system", "contracts", "interop"}
+CORE = {"_codec", "_system", "contracts", "interop"}
 ENDS = {"_rulebase", "graph", "buildlog"}
 PACKAGE_MAY_IMPORT = {
     "contracts": set(),
     "codegen": CORE,
-    "_system": set(),
-    "interop": {"_system", "contracts"},
+    "_codec": set(),
+    "_system": {"_codec"},
+    "interop": {"_codec", "_system", "contracts"},
     "interop_schemas": CORE,
     "conformance": CORE,
     "relay": CORE | {"_rulebase"},
@@ -30,17 +31,19 @@ FILES = {
     path.relative_to(root).with_suffix("").parts: path
     for root in (CHECKOUT / folder / "qortex" for folder in SOURCE_FOLDERS)
     for path in root.rglob("*.py")
-    if "node_modules" not in path.parts
 }
 
 
-def imports(path):
+def imports(module, path):
     """Each name that the file takes from this project, such as `("interop", "load_seed")`."""
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Import | ast.ImportFrom):
-            assert not getattr(node, "level", 0), f"{path} has a relative import"
+            # Only a generated package has relative imports, since it may get any name.
+            level = getattr(node, "level", 0)
+            assert not level or module[0] == "contracts", f"{path} has a relative import"
+            start = ["qortex", *module[:-level]] if level else []
             for alias in node.names:
-                dotted = ".".join(filter(None, [getattr(node, "module", None), alias.name]))
+                dotted = ".".join(filter(None, [*start, getattr(node, "module", None), alias.name]))
                 if dotted.startswith("qortex."):
                     yield tuple(dotted.split(".")[1:])
 
@@ -51,7 +54,7 @@ def file_of(name):
     return next(file for start in starts for file in (start, (*start, "__init__")) if file in FILES)
 
 
-IMPORTS = [(module, name) for module, path in FILES.items() for name in imports(path)]
+IMPORTS = [(module, name) for module, path in FILES.items() for name in imports(module, path)]
 
 
 def test_qortex_is_a_namespace_of_the_known_packages():
