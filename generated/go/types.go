@@ -502,7 +502,8 @@ func (v GauntletReviewSamplingDelta) MarshalJSON() ([]byte, error) {
 
 // The steps that a rule forbids. It catches slips, and is no security boundary.
 type Guard struct {
-	// Globs such as `git push --force*`, which are matched against each command of a shell line.
+	// Globs such as `git push *--force*`, for each command of a shell line as its program would
+	// get it. More arguments may follow. A glob that starts with `!` is an exception.
 	Commands []string `json:"commands,omitzero"`
 
 	// Globs for the files that may not be edited, relative to the repository.
@@ -1155,6 +1156,10 @@ type SeedMetadata struct {
 
 	// In an emission, the host and path of the project's origin, or else its name.
 	ProjectAddress *string `json:"project_address,omitzero"`
+
+	// In an emission, the id of the tool's store, by which that store knows its own lessons
+	// after a restore.
+	SourceID *string `json:"source_id,omitzero"`
 
 	// The part of a graph that the seed stands for. A consumer drops the rules of that part
 	// which the seed leaves out.

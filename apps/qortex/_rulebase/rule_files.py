@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -11,7 +11,7 @@ from qortex._rulebase.database import to_json
 from qortex._rulebase.identity import digest, identity_key, plain_wording
 from qortex._system.files import StrPath
 from qortex.contracts import CuratedRule, Provenance, Rule, RuleFile, Seed
-from qortex.interop import Document, load_document
+from qortex.interop import Document, Problem, get_contract, load_document
 
 RuleData = dict[str, Any]
 """A valid rule of a seed as plain data, with the fields that the contract does not know."""
@@ -41,7 +41,11 @@ def rules_in(document: Mapping[str, Any]) -> list[RuleData]:
 
 def is_copy(document: Mapping[str, Any]) -> bool:
     """Whether a graph wrote the document from its other sources."""
-    return document.get("exported") is True or "covers" in document.get("metadata", ())
+    if "metadata" in document or "exported" in document:
+        return document.get("exported") is True or "covers" in document.get("metadata", ())
+    # An export of 0.2.0 has no mark, but it has this persona and states everything of each rule.
+    stated = {"category", *_STATED}
+    return document["persona"] == "qortex" and all(stated <= {*r} for r in document["rules"])
 
 
 def complete_rules(rules: Iterable[RuleData], domain: str, confidence: float = 1) -> list[RuleData]:
@@ -84,7 +88,38 @@ def known_fields(data: RuleData, form: type[msgspec.Struct], *barred: str) -> Ru
 def as_rule(rule: RuleData | str) -> Rule:
     """The generated type of a rule, or of its JSON."""
     data = msgspec.json.decode(rule) if isinstance(rule, str) else rule
-    return msgspec.convert(data, Rule, strict=False)
+    try:
+        return msgspec.convert(data, Rule, strict=False)
+    except msgspec.ValidationError:
+        return msgspec.convert(stored_rules([to_json(data)])[0], Rule, strict=False)
+
+
+def stored_rules(bodies: Iterable[str]) -> list[RuleData]:
+    """Rules from their stored JSON, without the fields that today's contract would refuse.
+
+    A field that was unknown when its rule was stored may since have been given another type.
+    """
+    rules: list[RuleData] = [*map(msgspec.json.decode, bodies)]
+
+    def problems(some: list[RuleData]) -> list[Problem]:
+        metadata = {"source": "", "rule_count": len(some)}
+        seed = {"persona": "stored", "version": 1, "rules": some, "metadata": metadata}
+        return [] if get_contract(Seed).accepts(seed) else get_contract(Seed).problems(seed)
+
+    for rule in rules if problems(rules) else ():
+        while found := problems([rule]):
+            _drop_field(rule, found[0].location[2:])
+    return rules
+
+
+def _drop_field(rule: RuleData, location: Sequence[Any]) -> None:
+    """Delete the innermost field that a rule has on the way to a location."""
+    holder, name = rule, location[0]
+    for step in location[1:]:
+        if not (isinstance(holder[name], dict) and step in holder[name]):
+            break
+        holder, name = holder[name], step
+    del holder[name]
 
 
 def _scope(rule: RuleData) -> list[list[str]]:

@@ -82,6 +82,12 @@ def replace_rules(
             added.append(_insert(db, rule, facts | {"source": source.name, "since": first}))
     gone = [row for row in held if row["number"] not in kept]
     _delete(db, gone, is_original=source.kind in _ORIGINALS)
+    if source.kind == "copy":
+        db.execute(
+            """DELETE FROM retired WHERE source = :name
+            AND (id, wording) NOT IN (SELECT id, wording FROM rules WHERE source = :name)""",
+            {"name": source.name},
+        )
     # A rule whose text stays while its id, domain or scope changes keeps its evidence.
     forerunners = {row["wording"]: row["id"] for row in gone}
     for rule_id, wording in added:
@@ -97,6 +103,19 @@ def retire_rules(db: sqlite3.Connection, name: str, part: Callable[[sqlite3.Row]
     rows = _rows(db, name, part)
     _delete(db, rows, is_original=any(kind in _ORIGINALS for kind in kinds))
     return len(rows)
+
+
+def retire_in_copy(db: sqlite3.Connection, copy: str, original: str) -> None:
+    """Leave a copy's rules inactive, for as long as it has them, if the original ever held them."""
+    names = {"copy": copy, "original": original}
+    db.execute("UPDATE sources SET kind = 'copy' WHERE name = :copy", names)
+    db.execute(
+        """INSERT OR IGNORE INTO retired (id, wording, source)
+        SELECT id, wording, source FROM rules WHERE source = :copy AND (id, wording) IN (
+            SELECT id, wording FROM rules WHERE source = :original
+            UNION SELECT id, wording FROM retired WHERE source = :original)""",
+        names,
+    )
 
 
 def rename_sources(db: sqlite3.Connection, formers: Iterable[str], name: str) -> None:

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,17 @@ import msgspec
 
 from qortex import buildlog, graph
 from qortex._rulebase.erased import ERASED
+from qortex._rulebase.identity import EXPERIENCE
 from qortex._system.files import replace_file
 from qortex._system.text import printable
 from qortex.cli.agents import holds_instructions, left_out_of, read_files
+from qortex.cli.asking import with_consent, yes_option
 from qortex.cli.evidence import amount
 from qortex.cli.framework import Group, json_option
 from qortex.cli.output import count, counted, progress, say, say_json, say_table, warn
-from qortex.cli.review import background, decide, details, sightings, whole
+from qortex.cli.review import decide, tell_next_step
+from qortex.cli.showing import background, details, first_line, places, sightings, whole
 from qortex.contracts import Rule
-from qortex.graph.publishing import keeps_current
 from qortex.interop import InteropError
 
 _LISTED = 100
@@ -59,6 +62,7 @@ def rules() -> None:
     "--prose", is_flag=True, help="Also import the descriptions that stand beside a list."
 )
 @click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+@yes_option
 @json_option
 def import_(
     files: tuple[str, ...],
@@ -67,6 +71,7 @@ def import_(
     everywhere: bool,
     prose: bool,
     dry_run: bool,
+    yes: bool,
     as_json: bool,
 ) -> None:
     """Add the rules of seeds, curated rule files and instruction files to the graph.
@@ -76,6 +81,7 @@ def import_(
     the instruction files in it.
 
     Importing a file again makes the graph match it, so a rule that has left the file is retired.
+    If that rule came from another checkout of the file, it asks first.
     """
     instructions = [path for path in files if holds_instructions(path)]
     others = [path for path in files if not holds_instructions(path)]
@@ -87,7 +93,9 @@ def import_(
         sets = [graph.read_rule_set(path, domain) for path in counted(others, advance)]
     found = read_files(instructions, domain, projects, everywhere, prose) if instructions else []
     sets += [file.rule_set for file in found]
-    imported = graph.import_rule_sets(sets, folders=filter(os.path.isdir, files), dry_run=dry_run)
+    folders = [*filter(os.path.isdir, files)]
+    change = partial(graph.import_rule_sets, sets, folders=folders, dry_run=dry_run)
+    imported = with_consent(change, yes)
     if not (sets or imported.retired):
         raise InteropError("found no instruction files, such as AGENTS.md; name each other file")
     for folder, its_domain in {(e.folder, e.domain) for e in sets if e.own and not dry_run}:
@@ -97,7 +105,7 @@ def import_(
     else:
         _tell_of_import(imported, dry_run)
         if (imported.changed or imported.retired) and not (dry_run or all(e.own for e in sets)):
-            _tell_next_step()
+            tell_next_step()
 
 
 def _tell_of_import(imported: graph.Imported, dry_run: bool) -> None:
@@ -106,12 +114,12 @@ def _tell_of_import(imported: graph.Imported, dry_run: bool) -> None:
     if dry_run or len(imported.added) < imported.rules or imported.retired:
         for label, changed in changes.items():
             for rule in changed:
-                say(whole(label, rule) if dry_run else f"{label}: {_first_line(rule)}")
+                say(whole(label, rule) if dry_run else f"{label}: {first_line(rule)}")
     where = printable(", ".join(imported.domains)) or "no domain"
     sums = ", ".join(f"{len(changed):,} {label}" for label, changed in changes.items())
     say(f"{count(imported.rules, 'rule')} in {where}; {sums}{' (dry run)' if dry_run else ''}")
     for rule in imported.kept:
-        warn(f"still active: {printable(rule.provenance.id)}  {_first_line(rule)}")
+        warn(f"still active: {printable(rule.provenance.id)}  {first_line(rule)}")
     if imported.kept:
         warn("another source holds these; `qortex rules remove ID` retires one")
 
@@ -125,20 +133,26 @@ def list_(domain: str | None, as_json: bool) -> None:
     if as_json:
         say_json(records)
     elif not records:
-        warn("no rules are active; use `qortex rules import FILE` or `qortex rules review`")
+        warn("no rules are active; use `qortex rules import FILE` or `qortex review`")
     else:
-        rows = [
-            (
-                f"{each.rule.provenance.confidence:.2f}",
-                amount(each.supports),
-                amount(each.challenges),
-                each.rule.provenance.domain,
-                each.rule.provenance.id,
-                _first_line(each.rule),
-            )
-            for each in records
-        ]
-        say_table([("CONF", "FOR", "AGAINST", "DOMAIN", "ID", "RULE"), *rows])
+        # A column is left out if every rule has its usual value.
+        usual = {"CONF": "1.00", "FOR": "0", "AGAINST": "0", "DOMAIN": "", "WHERE": "every project"}
+        rows = [*map(_rule_row, records)]
+        names = [name for name in rows[0] if any(row[name] != usual.get(name) for row in rows)]
+        say_table([names, *([row[name] for name in names] for row in rows)])
+
+
+def _rule_row(each: graph.RuleRecord) -> dict[str, str]:
+    origin = each.rule.provenance
+    return {
+        "CONF": f"{origin.confidence:.2f}",
+        "FOR": amount(each.supports),
+        "AGAINST": amount(each.challenges),
+        "DOMAIN": "" if origin.domain == EXPERIENCE else origin.domain,
+        "WHERE": places(each),
+        "ID": origin.id,
+        "RULE": first_line(each.rule),
+    }
 
 
 @rules.command(epilog="qortex rules show rule:ack-last")
@@ -161,7 +175,7 @@ def show(id: str, as_json: bool) -> None:
         "evidence": f"{amount(story.supports)} for{named}, {amount(story.challenges)} against",
         "score": f"{story.score:+.2f}",
     }
-    say(whole(story.state, story.rule))
+    say(whole(story.state, msgspec.structs.replace(story.rule, projects=story.served_in)))
     say_table(((f"{name}:", value) for name, value in facts.items() if value), "  ")
     say("history:")
     say_table(
@@ -175,7 +189,7 @@ def show(id: str, as_json: bool) -> None:
 def remove(ids: tuple[str, ...], domain: str | None) -> None:
     """Retire rules. One that came in an emission is rejected, so that it never comes back."""
     say(f"removed {count(graph.remove_rules(ids, domain), 'rule')}")
-    _tell_next_step()
+    tell_next_step()
 
 
 @rules.command(
@@ -209,10 +223,8 @@ def review(interactive: bool, rejected: bool, limit: int | None, as_json: bool) 
         warn("no proposal was rejected" if rejected else "no proposals are waiting")
     elif interactive:
         decide(graph.Graph(), proposals)
-        graph.Graph().sync()
-        _tell_next_step()
     else:
-        say_table([("TIMES", "PROJECTS", "KIND", "ID", "RULE"), *map(_proposal_row, proposals)])
+        say_table([("TIMES", "PROJECTS", "ID", "RULE"), *map(_proposal_row, proposals)])
         if len(proposals) == limit:
             warn(f"these are the first {limit:,}; raise --limit to see any more")
         if not rejected:
@@ -221,10 +233,10 @@ def review(interactive: bool, rejected: bool, limit: int | None, as_json: bool) 
 
 def _proposal_row(each: graph.RuleRecord) -> tuple[object, ...]:
     # The whole text, since the reader is about to vouch for it.
-    notes = [*details(each.rule), *background(each)[2:]]
+    notes = [*details(each.rule), *background(each)]
     text = each.rule.rule + "".join(f" [{name}: {value}]" for name, value in notes)
     times = "~" * bool(each.similar_to) + str(each.count)
-    return times, len(each.projects), each.kind, each.rule.provenance.id, text
+    return times, len(each.projects), each.rule.provenance.id, text
 
 
 @rules.command(
@@ -237,7 +249,7 @@ def _proposal_row(each: graph.RuleRecord) -> tuple[object, ...]:
 @click.option(
     "--as", "text", metavar="TEXT", help="Use these words. Several proposals become one rule."
 )
-@click.option("-d", "--domain", help="File the rules in this domain, in place of `experiential`.")
+@click.option("-d", "--domain", help="File the rules in this domain.")
 @click.option(
     "--project",
     "projects",
@@ -245,7 +257,8 @@ def _proposal_row(each: graph.RuleRecord) -> tuple[object, ...]:
     metavar="NAME",
     help="Add a project, by name, folder or URL, to the only ones that get the rules. Repeatable.",
 )
-@click.option("--everywhere", is_flag=True, help="Serve the rules in every project again.")
+@click.option("--everywhere", is_flag=True, help="Serve the rules in every project.")
+@click.option("--replaces", multiple=True, metavar="ID", help="Retire this older rule. Repeatable.")
 @click.option(
     "--path",
     "paths",
@@ -271,14 +284,32 @@ def approve(
     as_json: bool,
     **changes: Any,
 ) -> None:
-    """Make proposals active, or change rules that were approved before."""
+    """Make proposals active, or change rules that were approved before.
+
+    A rule is served only in the projects that learn it, unless you say otherwise.
+    """
     if changes["projects"] and changes["everywhere"]:
         raise click.UsageError("give --project or --everywhere, not both")
     if guard_command or guard_path:
         changes["guard"] = {"commands": guard_command, "paths": guard_path}
     elif no_guard:
         changes["guard"] = {}
-    _tell("approved", graph.approve_rules(ids, paths=paths or None, **changes), as_json)
+    approved = graph.approve_rules(ids, paths=paths or None, **changes)
+    _tell("approved", approved, as_json)
+    _warn_of_approved([each.provenance.id for each in approved], bool(changes["projects"]))
+
+
+def _warn_of_approved(ids: list[str], has_named_projects: bool) -> None:
+    records = graph.Graph().examine_rules(ids)
+    for each in records:
+        for caution in each.cautions:
+            warn(printable(f"warning: {each.rule.provenance.id}: {caution}"))
+        for older in each.opposes:
+            advice = f"to retire it, approve again with --replaces {older.rule.provenance.id}"
+            warn(printable(f'warning: this contradicts "{first_line(older.rule)}"; {advice}'))
+    homes = sorted({name for each in records for name in each.served_in})
+    if homes and not has_named_projects:
+        warn(printable(f"served only in {', '.join(homes)}; --everywhere shares a rule"))
 
 
 @rules.command(
@@ -291,14 +322,15 @@ def approve(
 @click.option(
     "--erase", is_flag=True, help="Also erase the text from both stores on this machine, for good."
 )
+@yes_option
 @json_option
-def reject(ids: tuple[str, ...], erase: bool, as_json: bool) -> None:
+def reject(ids: tuple[str, ...], erase: bool, yes: bool, as_json: bool) -> None:
     """Turn proposals down. They stay rejected however often they are learned again."""
-    wordings = graph.reject_rules(ids)
     if erase:
-        erasure = graph.Graph().erase_texts(rule.rule for rule in wordings if rule.rule != ERASED)
-        for rule in wordings:
-            rule.rule = ERASED
+        wordings, erasure = with_consent(partial(graph.Graph().erase_rules, ids), yes)
+        wordings = [Rule(rule=ERASED, category="", provenance=e.provenance) for e in wordings]
+    else:
+        wordings = graph.reject_rules(ids)
     _tell("rejected", {rule.provenance.id: rule for rule in reversed(wordings)}.values(), as_json)
     if erase and not as_json:
         tell_of_erasure(erasure)
@@ -323,7 +355,7 @@ def forget(file: str | None, project: str | None) -> None:
         say(f"forgot {', '.join(count(number, noun) for noun, number in dropped.items())}")
     else:
         raise click.UsageError("give either FILE or --project")
-    _tell_next_step()
+    tell_next_step()
 
 
 @rules.command(epilog="qortex rules export --output team-rules.yaml")
@@ -347,26 +379,21 @@ def _tell(verb: str, decided: Iterable[Rule], as_json: bool) -> None:
     if as_json:
         say_json([*decided])
     else:
-        say_table((verb, rule.provenance.id, _first_line(rule)) for rule in decided)
-        _tell_next_step()
+        say_table((verb, rule.provenance.id, first_line(rule)) for rule in decided)
+        tell_next_step()
 
 
 def tell_of_erasure(erasure: graph.Erasure, verb: str = "erased") -> None:
-    removed = ", ".join(count(number, noun) for noun, number in erasure.removed.items())
-    say(f"{verb} the text from {removed}" if removed else "nothing that is stored holds the text")
-    places = [*erasure.copies, "backups, exports, rendered instruction files and other machines"]
-    warn(
-        "\n  ".join(
-            ["change a leaked secret, since copies may remain in:", *map(printable, places)]
-        )
-    )
-
-
-def _tell_next_step() -> None:
-    if not keeps_current(graph.Graph()):
-        warn("agents see the change after `qortex project buildlog --pending`")
-
-
-def _first_line(rule: Rule) -> str:
-    first, *rest = rule.rule.strip().splitlines() or [""]
-    return printable(first) + (" ..." if rest else "")
+    if removed := ", ".join(count(number, noun) for noun, number in erasure.removed.items()):
+        say(f"{verb} the text from {removed}")
+    elif erasure.copies or erasure.deleted:
+        say("neither store holds the text")
+    else:
+        say("nothing that is stored holds the text")
+    for each in erasure.rules:
+        say(printable(f"{verb} the rule {each.id}{' and its guard' if each.is_guarded else ''}"))
+    if erasure.deleted:
+        say(f"deleted {count(len(erasure.deleted), 'file')} that held it from the spools")
+    if erasure.copies:
+        warn("\n  ".join(["these files still hold it:", *map(printable, erasure.copies)]))
+    warn("change a leaked secret: other machines, a relay's server and git were not searched")

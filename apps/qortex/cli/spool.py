@@ -26,6 +26,7 @@ from qortex.interop import (
     Document,
     InvalidDocument,
     all_contracts,
+    get_contract,
     load_document,
     parse_document,
     publish_documents,
@@ -60,10 +61,20 @@ def publish_command(direction: Direction) -> click.Command:
         known = [each for each in all_contracts().values() if each.role == spool.noun]
         contracts = named_contracts(spool, [contract]) if contract else known
         documents = _read(files, contracts)
+        documents = [each for document in documents for each in _with_abridged(document)]
         with progress("publishing", len(documents)) as advance:
             show_paths(publish_documents(spool, documents, label), advance, as_json)
 
     return publish
+
+
+def _with_abridged(document: Document[Any]) -> list[Document[Any]]:
+    """A seed with `project_rules` goes as JSON, after one without them for the real buildlog."""
+    if not (document.contract is get_contract("seed") and document.data.get("project_rules")):
+        return [document]
+    from qortex.graph.projection import abridged
+
+    return [Document(document.name, document.contract, abridged(document.data)), document]
 
 
 def _read(files: tuple[str, ...], contracts: list[Contract]) -> list[Document[Any]]:

@@ -1,9 +1,10 @@
 # The public names. `__init__.py` reads this list, and imports each name on its first use.
 
-from qortex._rulebase.erasure import Erasure as Erasure
 from qortex._rulebase.errors import InvalidArgument as InvalidArgument
 from qortex._rulebase.errors import StoreError as StoreError
 from qortex._rulebase.errors import UnknownProject as UnknownProject
+from qortex._rulebase.sweeping import ErasedRule as ErasedRule
+from qortex._rulebase.sweeping import Erasure as Erasure
 from qortex.graph.api import Graph as Graph
 from qortex.graph.api import approve_rules as approve_rules
 from qortex.graph.api import export_rules as export_rules
@@ -27,6 +28,8 @@ from qortex.graph.loading import Loaded as Loaded
 from qortex.graph.projection import SeedTooLarge as SeedTooLarge
 from qortex.graph.projection import render_seed as render_seed
 from qortex.graph.publishing import Status as Status
+from qortex.graph.rules import NeedsConsent as NeedsConsent
 from qortex.graph.rules import RuleRecord as RuleRecord
 from qortex.graph.rules import RuleStory as RuleStory
 from qortex.graph.rules import UnknownRule as UnknownRule
+from qortex.graph.sitting import Sitting as Sitting

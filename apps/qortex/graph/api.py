@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
-from qortex._rulebase import backup, erasure
+from qortex._rulebase import backup
 from qortex._rulebase.database import GraphStore, Store
 from qortex._rulebase.functions import on_default_root
+from qortex._system.files import StrPath
 from qortex.graph import (
+    erasing,
     exporting,
     importing,
     intake,
@@ -17,6 +20,7 @@ from qortex.graph import (
     publishing,
     review,
     rules,
+    sitting,
 )
 
 P = ParamSpec("P")
@@ -24,7 +28,7 @@ T = TypeVar("T")
 
 
 def _published(change: Callable[Concatenate[Store, P], T]) -> Callable[Concatenate[Store, P], T]:
-    """A change after which a graph that keeps its projection current publishes it."""
+    """Wrap a change, so that a graph which keeps its projection current publishes it."""
 
     @wraps(change)
     def method(store: Store, /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -49,21 +53,30 @@ class Graph(GraphStore):
     ingest_emissions = _published(intake.ingest_emissions)
     approve_rules = _published(review.approve_rules)
     reject_rules = _published(review.reject_rules)
+    erase_rules = review.erase_rules
     remove_rules = _published(review.remove_rules)
-    erase_texts = _published(erasure.erase_texts)
-    restore = _published(backup.restore)
+    erase_texts = erasing.erase_texts
     backup = backup.backup
     list_rules = rules.list_rules
     show_rule = rules.show_rule
     review_rules = rules.review_rules
+    examine_rules = rules.examine_rules
     export_rules = exporting.export_rules
     project_seed = projection.project_seed
     publish_seed = projection.publish_seed
     load_into_buildlog = loading.load_into_buildlog
     keep_current = publishing.keep_current
+    keeps_current = publishing.keeps_current
+    sitting = sitting.sitting
     publish_changes = publishing.publish_changes
     sync = publishing.sync
     status = publishing.status
+
+    def restore(self, folder: StrPath) -> list[Path]:
+        """Put a backup in place of both stores, and take in what the spools have kept since."""
+        restored = backup.restore(self, folder)
+        self.sync()
+        return restored
 
 
 import_rules = on_default_root(Graph, Graph.import_rules)

@@ -2,13 +2,15 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from qortex._rulebase.checkouts import checkout_of
 from qortex._rulebase.database import Store, column, transaction
+from qortex._rulebase.erased import without_secrets
 from qortex._rulebase.errors import InvalidArgument
 from qortex._rulebase.identity import wording_key
 from qortex._rulebase.instructions.finding import governed_folder
@@ -28,14 +30,18 @@ from qortex._rulebase.sources import (
     forget_sources,
     rename_sources,
     replace_rules,
+    retire_in_copy,
     retire_rules,
 )
 from qortex._system.files import StrPath
 from qortex._system.text import printable
 from qortex.contracts import CuratedRule, Rule, Seed
+from qortex.graph.decided import note_decided
 from qortex.graph.domains import add_domains
-from qortex.graph.intake import note_project
+from qortex.graph.projects import note_project
 from qortex.graph.proposals import record
+from qortex.graph.rules import NeedsConsent
+from qortex.interop import InvalidDocument
 
 
 class RuleSet(msgspec.Struct):
@@ -43,7 +49,8 @@ class RuleSet(msgspec.Struct):
 
     `data` may hold the same rules as they were read, so that their unknown fields are kept. If
     they are a project's `own` instructions, each of its checkouts reads them for itself. If they
-    are a `copy` of a graph's rules, they keep none alive that its own source has retired.
+    are a `copy` of a graph's rules, they keep none alive that its own source has retired, and
+    `withdrawn` has the fingerprints of the lessons that the graph turned down.
     """
 
     path: Path
@@ -52,6 +59,7 @@ class RuleSet(msgspec.Struct):
     data: Sequence[RuleData] = ()
     own: bool = False
     copy: bool = False
+    withdrawn: Sequence[str] = ()
 
     @property
     def folder(self) -> Path:
@@ -80,24 +88,38 @@ def read_rule_set(path: StrPath, domain: str | None = None) -> RuleSet:
     typed = read.document
     rules = [*typed.rules, *((isinstance(typed, Seed) and typed.project_rules) or ())]
     domain = domain or typed.persona
-    return RuleSet(Path(path), rules, domain, rules_in(read.data), copy=is_copy(read.data))
+    data, gone = rules_in(read.data), typed.withdrawn or ()
+    return RuleSet(Path(path), rules, domain, data, copy=is_copy(read.data), withdrawn=gone)
 
 
 def import_rules(
-    store: Store, paths: Iterable[StrPath], domain: str | None = None, *, dry_run: bool = False
+    store: Store,
+    paths: Iterable[StrPath],
+    domain: str | None = None,
+    *,
+    dry_run: bool = False,
+    force: bool = False,
 ) -> Imported:
     """Make the graph match seeds and curated rule files. If any is invalid, nothing changes."""
-    return import_rule_sets(store, [read_rule_set(path, domain) for path in paths], dry_run=dry_run)
+    sets = [read_rule_set(path, domain) for path in paths]
+    return import_rule_sets(store, sets, dry_run=dry_run, force=force)
 
 
 def import_rule_sets(
-    store: Store, sets: Iterable[RuleSet], *, folders: Iterable[StrPath] = (), dry_run: bool = False
+    store: Store,
+    sets: Iterable[RuleSet],
+    *,
+    folders: Iterable[StrPath] = (),
+    dry_run: bool = False,
+    force: bool = False,
 ) -> Imported:
     """Store the rules of each file, in place of those that it held before.
 
     A file that was imported from one of `folders`, and has since been deleted, holds no rules.
+    Unless `force`, it raises `NeedsConsent` if a file would take away rules that were imported
+    from another checkout, since one of the two may be out of date.
     """
-    files, projects = {}, set()
+    files, projects, gone = {}, set(), {}
     for each in sets:
         names, path = source_names(each.path), printable(os.path.abspath(each.path))
         source = Source(names[0], "copy" if each.copy else "file", path=path)
@@ -105,7 +127,8 @@ def import_rule_sets(
             projects.add(project := find_project(each.folder))
             source = Source(names[0], "instructions", project.id, path=path)
         rules = complete_rules(each.data or msgspec.to_builtins(each.rules), each.domain)
-        files[source.name] = source, names, rules
+        rules = [*map(without_secrets, rules)] if each.copy else rules
+        files[source.name], gone[source.name] = (source, names, rules), each.withdrawn
     under = [(folder, source_names(folder)) for folder in folders]
     with store.open(create=not dry_run) as db, transaction(db, commit=not dry_run):
         before, known = _active(db), {*column(db, "SELECT name FROM sources")}
@@ -114,7 +137,11 @@ def import_rule_sets(
             is_new = known.isdisjoint(names)
             renamed = _former_names(db, source.path or "", rules) - files.keys() if is_new else ()
             rename_sources(db, [*names, *renamed], source.name)
+            if not (force or dry_run):
+                _check_checkout(db, source, rules)
             lost |= replace_rules(db, source, _without_rejected(db, rules)).retired
+            db.execute("DELETE FROM decided WHERE source = :name", {"name": source.name})
+            note_decided(db, source.name, gone[source.name])
         for folder, names in under:
             for name, inside in _sources_under(db, names):
                 if not os.path.exists(os.path.join(folder, inside)):
@@ -142,7 +169,47 @@ def forget_source(store: Store, path: StrPath) -> int:
         known = {*column(db, query)} & {*names, os.fspath(path)}
         if not (found := known | {name for name, _ in _sources_under(db, names)}):
             raise InvalidArgument(f"no file was imported from {printable(str(path))}")
+        for name in found:
+            _end_copies(db, name, found)
         return forget_sources(db, found)
+
+
+def _check_checkout(db: sqlite3.Connection, source: Source, rules: list[RuleData]) -> None:
+    """Raise `NeedsConsent` if a file lacks or changes what another checkout's copy of it held."""
+    query = "SELECT path, id, body FROM active_rules WHERE source = :name AND path != :path"
+    rows = db.execute(query, {"name": source.name, "path": source.path}).fetchall()
+    if not rows or source.kind == "instructions":  # Each checkout is served its own of those.
+        return
+    last, here = os.path.realpath(rows[0]["path"]), os.path.realpath(source.path or "")
+    is_worktree = os.path.isfile(f"{checkout_of(here)}/.git")
+    if last != here and (is_worktree or os.path.exists(last)):
+        kept = {canonical(_without_evidence(rule)) for rule in rules}
+        held = [(row["id"], msgspec.json.decode(row["body"])) for row in rows]
+        if lost := {key: rule["rule"] for key, rule in held if canonical(rule) not in kept}:
+            reason = f"{source.path} would retire or change these rules of {last} in every checkout"
+            raise NeedsConsent(reason, lost)
+
+
+def _without_evidence(rule: RuleData) -> RuleData:
+    return rule | {"provenance": {k: v for k, v in rule["provenance"].items() if k != "evidence"}}
+
+
+def _end_copies(db: sqlite3.Connection, name: str, forgotten: Collection[str]) -> None:
+    """Keep exports from serving the rules of a source that is about to be forgotten."""
+    rows = db.execute(
+        """SELECT DISTINCT source, kind, path FROM rules JOIN sources ON name = source
+        WHERE kind IN ('copy', 'file') AND source != :name AND id IN (
+            SELECT id FROM rules JOIN sources ON name = source WHERE name = :name AND kind = 'file'
+            UNION SELECT id FROM retired WHERE source = :name)""",
+        {"name": name},
+    ).fetchall()
+    for other, kind, path in rows:
+        with suppress(OSError, InvalidDocument):
+            # Earlier releases took an export of 0.2.0 for a file that a person wrote.
+            if other not in forgotten and (kind == "copy" or is_copy(load_rules(path).data)):
+                retire_in_copy(db, other, name)
+                advice = "to keep them, forget that file and import it again"
+                logger.warning("their copies in %s end too; %s", path, advice)
 
 
 def _active(db: sqlite3.Connection) -> dict[bytes, sqlite3.Row]:
@@ -154,7 +221,7 @@ def _active(db: sqlite3.Connection) -> dict[bytes, sqlite3.Row]:
 def _account(
     db: sqlite3.Connection, before: dict[bytes, sqlite3.Row], after: dict[bytes, sqlite3.Row]
 ) -> Imported:
-    """Tell what changed, and write that in each rule's history."""
+    """What an import changed. This also writes it in each rule's history."""
     new = [row for content, row in after.items() if content not in before]
     gone = [row for content, row in before.items() if content not in after]
 

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from qortex._rulebase.aliases import HASHED_ID
-from qortex._rulebase.database import BuildlogStore, Store, store_id, to_json, transaction
+from qortex._rulebase.database import Store, store_id, to_json, transaction
 from qortex._rulebase.erased import ERASED, ErasedTexts
 from qortex._rulebase.evidence import MISTAKE, NAMED, Evidence, observe, verdict
 from qortex._rulebase.identity import EXPERIENCE, digest, wording_key
@@ -27,6 +27,8 @@ from qortex.contracts import (
     RewardSignal,
     SessionSummary,
 )
+from qortex.graph.decided import read_other_graphs
+from qortex.graph.projects import note_project
 from qortex.graph.proposals import Kind, is_taken, propose
 from qortex.graph.templates import derive_rule
 from qortex.interop import (
@@ -86,15 +88,13 @@ def ingest_emissions(
             setattr(intake, name, getattr(intake, name) + added)
 
     with store.open(create=not dry_run) as db:
-        if not dry_run:
-            # A text may have been erased on this machine before there was a graph.
-            ErasedTexts.copy(BuildlogStore(store.root), db)
         erased = ErasedTexts(db)
         if dry_run:
             with transaction(db, commit=False):
                 _rehearse(spool, subscriber_name(store, store_id(db)), keep, note)
         else:
             receive(store, db, spool, _TYPES, keep, note)
+            read_other_graphs(store, db)
     return intake
 
 
@@ -124,10 +124,11 @@ def _store(
     statement = "INSERT OR IGNORE INTO emissions (digest) VALUES (:digest)"
     if not db.execute(statement, {"digest": identity}).rowcount:
         return {}
-    data, address = erased.clean(emission.data), None
+    data = erased.clean(emission.data)
     if emission.contract == get_contract(GauntletReview):
         # A rule that led a review to a finding is supported by that review.
         project = spool.describe(emission.name, data)["project_id"]
+        note_project(db, project, None)
         credit = {
             "source_id": f"review:{identity[:16]}",
             "relation_type": "supports",
@@ -137,14 +138,14 @@ def _store(
         added = _store_graph(db, {"domain": EXPERIENCE, "concepts": [], "edges": edges}, project)
     elif emission.contract == get_contract(LearnedRules):
         project = data["persona"].removeprefix(f"{data['metadata']['source']}_")
-        address = data["metadata"].get("project_address")
+        note_project(db, project, data["metadata"].get("project_address"))
         added = {
             "rules": _propose_each(db, [*map(without_privileges, data["rules"])], "lesson", project)
         }
     else:
         project = data["metadata"]["project_id"]
-        if emission.contract == get_contract(MistakeManifest):
-            address = data["metadata"].get("project_address")
+        has_address = emission.contract == get_contract(MistakeManifest)
+        note_project(db, project, data["metadata"].get("project_address") if has_address else None)
         added = _store_graph(db, data, project)
         rules = [
             known_fields(each, ManifestRule)
@@ -153,16 +154,7 @@ def _store(
         ]
         mistake = next((each["name"] for each in data["concepts"]), None)
         added["rules"] += _propose_each(db, rules, "resolution", project, mistake)
-    note_project(db, project, address)
     return added | {"emissions": 1}
-
-
-def note_project(db: sqlite3.Connection, project: str, address: str | None) -> None:
-    db.execute(
-        """INSERT INTO projects (id, address) VALUES (:id, :address)
-        ON CONFLICT (id) DO UPDATE SET address = ifnull(address, :address)""",
-        {"id": project, "address": address},
-    )
 
 
 def _propose_each(

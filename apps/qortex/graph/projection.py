@@ -9,18 +9,18 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from qortex._rulebase.arguments import argument
-from qortex._rulebase.database import Store, column, put_setting, setting, store_id, transaction
+from qortex._rulebase.database import Store, put_setting, setting, store_id, transaction
 from qortex._rulebase.errors import InvalidArgument
-from qortex._rulebase.evidence import NO_EVIDENCE
-from qortex._rulebase.rule_files import INSTRUCTIONS, RuleData, rules_in
+from qortex._rulebase.evidence import NO_EVIDENCE, Evidence
+from qortex._rulebase.rule_files import INSTRUCTIONS, RuleData, rules_in, stored_rules
 from qortex._system.clock import as_utc
-from qortex._system.files import replace_file
+from qortex._system.files import read_regular
 from qortex.contracts import Seed
+from qortex.graph.decided import withdrawn
 from qortex.graph.domains import known_domains
-from qortex.graph.rules import Scored, active_rows, best_first
+from qortex.graph.lineage import read_lineage, write_lineage
+from qortex.graph.rules import active_rows, best_first
 from qortex.interop import (
     MAX_DOCUMENT_BYTES,
     TOO_LARGE,
@@ -28,6 +28,7 @@ from qortex.interop import (
     InteropConfig,
     InteropError,
     InvalidDocument,
+    SeedSpool,
     domain_of,
     get_contract,
     write_seed_to_pending,
@@ -42,13 +43,6 @@ BUILDLOG_MAX_RULE_LENGTH = 10_000
 
 class SeedTooLarge(InteropError, ValueError):
     """buildlog, or any consumer, would refuse the seed for its size."""
-
-
-class _Lineage(msgspec.Struct):
-    """The graphs that have projected from one root. It outlives a store that is replaced."""
-
-    graphs: set[str] = set()
-    revision: int = 0
 
 
 def project_seed(
@@ -85,7 +79,9 @@ def draft_seed(
     top: int | None = None,
 ) -> dict[str, Any]:
     """All of a seed that follows from the graph's content."""
-    ranked = (_projected(each, enrich) for each in best_first(db, active_rows(db, domain)))
+    scored = best_first(db, active_rows(db, domain))
+    stored = zip(stored_rules(each.body for each in scored), scored, strict=True)
+    ranked = (_projected(rule, each.evidence, enrich) for rule, each in stored)
     wanted = (each for each in ranked if edges or each["provenance"]["derivation"] != "derived")
     rules = [*islice(wanted, top)]
     metadata: dict[str, Any] = {"source": "qortex", "source_version": VERSION, "rule_count": 0}
@@ -109,9 +105,7 @@ def with_revision(
     """Give a seed its time, the next revision, and the graphs whose place this one has taken."""
     seed["metadata"]["projected_at"] = as_utc(None).isoformat()
     if covers := seed["metadata"].get("covers"):
-        file, lineage = Path(store.path).with_suffix(".json"), _Lineage()
-        with suppress(FileNotFoundError, msgspec.DecodeError):
-            lineage = msgspec.json.decode(file.read_bytes(), type=_Lineage)
+        lineage = read_lineage(store)
         # The clock carries a revision past those that a lost machine gave out after its backup.
         last = max(setting(db, "revision") or 0, lineage.revision, time.time_ns() // 10**6)
         covers["revision"] = lineage.revision = last + 1
@@ -123,7 +117,7 @@ def with_revision(
         put_setting(db, "revision", lineage.revision)
         put_setting(db, "replaces", sorted(formers))
         lineage.graphs.add(covers["graph"])
-        replace_file(file, msgspec.json.encode(lineage), durable=False)
+        write_lineage(store, lineage)
     return seed
 
 
@@ -141,7 +135,7 @@ def publish_seed(
     each YAML seed into a repository. So one with `project_rules` is published as JSON, after a YAML
     seed without them.
     """
-    general = _abridged(seed) if "project_rules" in seed else seed
+    general = abridged(seed) if "project_rules" in seed else seed
     if not any_size and (refusal := _why_refused(general)):
         rules = general["rules"]
         fitting = bisect_right(
@@ -159,10 +153,35 @@ def publish_seed(
             "If you do not run that program, use --any-size to publish it whole."
         )
     domain = seed["metadata"].get("covers", {}).get("domain") or domain_of(seed)
-    rest = seed["persona"], domain, config or store.config(), emit_signal
+    config = config or store.config()
+    rest = seed["persona"], domain, config, emit_signal
     if general is not seed:
         write_seed_to_pending(general, *rest)
-    return write_seed_to_pending(seed, *rest, as_json=general is not seed)
+    path = write_seed_to_pending(seed, *rest, as_json=general is not seed)
+    clear_superseded(SeedSpool(config), seed)
+    return path
+
+
+def clear_superseded(spool: SeedSpool, seed: dict[str, Any]) -> None:
+    """Move the pending JSON projections that a published seed replaces to processed/.
+
+    The real buildlog never takes them, and would report each one at every scan.
+    """
+    new = seed["metadata"].get("covers")
+    for path in spool.paths(spool.pending) if new else ():
+        # A consumer may take it first, and then there is nothing left to do.
+        with suppress(OSError, InvalidDocument):
+            if path.suffix != ".json":
+                continue
+            older = spool.parse(path.name, read_regular(path, MAX_DOCUMENT_BYTES)).data
+            old = older["metadata"].get("covers", {})
+            if (
+                old.get("graph") in (new["graph"], *new.get("replaces", ()))
+                and new.get("domain") in (None, old.get("domain"))
+                and old.get("revision", 0) < new.get("revision", 0)
+            ):
+                spool.create()
+                path.rename(spool.processed / path.name)
 
 
 def render_seed(seed: dict[str, Any]) -> bytes:
@@ -177,9 +196,6 @@ def render_seed(seed: dict[str, Any]) -> bytes:
 
 
 def _coverage(db: sqlite3.Connection, domain: str | None) -> dict[str, Any]:
-    # An erased text may be a secret, so even its fingerprint goes out only if a tool serves it.
-    withdrawn = """SELECT DISTINCT fingerprint FROM proposals
-        WHERE (state = 'rejected' OR reworded) AND (kind = 'lesson' OR NOT erased) ORDER BY 1"""
     instructions = db.execute(
         """SELECT project, ifnull(min(domain), :usual) AS domain
         FROM sources LEFT JOIN rules ON source = name
@@ -187,17 +203,16 @@ def _coverage(db: sqlite3.Connection, domain: str | None) -> dict[str, Any]:
         {"usual": INSTRUCTIONS},
     )
     lists = {
-        "withdrawn": column(db, withdrawn),
+        "withdrawn": withdrawn(db),
         "instructions": [dict(row) for row in instructions if domain in (None, row["domain"])],
     }
     part = {} if domain is None else {"domain": domain}
     return {"graph": store_id(db), **part} | {name: each for name, each in lists.items() if each}
 
 
-def _projected(scored: Scored, enrich: bool) -> RuleData:
-    rule: RuleData = msgspec.json.decode(scored.body)
-    if scored.evidence != NO_EVIDENCE:
-        rule["provenance"]["evidence"] = scored.evidence.for_seed()
+def _projected(rule: RuleData, evidence: Evidence, enrich: bool) -> RuleData:
+    if evidence != NO_EVIDENCE:
+        rule["provenance"]["evidence"] = evidence.for_seed()
     if enrich:
         rule.setdefault(
             "tags", list(dict.fromkeys([rule["provenance"]["domain"], rule["category"]]))
@@ -205,7 +220,7 @@ def _projected(scored: Scored, enrich: bool) -> RuleData:
     return rule
 
 
-def _abridged(seed: dict[str, Any]) -> dict[str, Any]:
+def abridged(seed: dict[str, Any]) -> dict[str, Any]:
     """The seed without its `project_rules`, which gives way to the whole one (USE-2)."""
     metadata = dict(seed["metadata"])
     if covers := metadata.get("covers"):

@@ -1,4 +1,4 @@
-"""Finds the project that a person names, and forgets what one has sent."""
+"""The projects that send emissions: what they are called, and what each has taught."""
 
 import os
 import sqlite3
@@ -9,6 +9,35 @@ from qortex._rulebase.database import BuildlogStore, Store, column, to_json, tra
 from qortex._rulebase.errors import UnknownProject
 from qortex._rulebase.projects import address_of, find_project, id_from, ids_at, names_at
 from qortex._system.text import suggest
+
+
+def note_project(db: sqlite3.Connection, project: str, address: str | None) -> None:
+    db.execute(
+        """INSERT INTO projects (id, address) VALUES (:id, :address)
+        ON CONFLICT (id) DO UPDATE SET address = ifnull(address, :address)""",
+        {"id": project, "address": address},
+    )
+
+
+def learners(db: sqlite3.Connection, rule_id: str) -> dict[str, str | None]:
+    """The address of each project that sent a rule, by its id. The real buildlog tells none."""
+    query = """SELECT DISTINCT project, address FROM proposals JOIN sightings USING (wording)
+        JOIN projects ON projects.id = project WHERE proposals.id = :id ORDER BY project"""
+    return dict(db.execute(query, {"id": rule_id}).fetchall())
+
+
+def home_projects(db: sqlite3.Connection, rule_id: str) -> list[str]:
+    """The `projects` that keep a rule where it was learned.
+
+    There are none if no sender told its address, since such a tool can be served no scoped rule.
+    """
+    found = learners(db, rule_id)
+    return [_label(*each) for each in found.items()] if any(found.values()) else []
+
+
+def _label(project: str, address: str | None) -> str:
+    """The address of a project, unless it is only a folder's name that others may have too."""
+    return address if address and id_from(address) == project else project
 
 
 def resolve_project(
@@ -26,20 +55,21 @@ def resolve_project(
             key: each for key, each in local.execute(query) if each != key or key not in known
         }
     is_folder = name == "." or os.path.exists(os.path.join(name, ".git"))
+    aliases = {}
     with suppress(UnknownProject):
         project = find_project(name if is_folder else None)
-        known[project.id] = project.address
+        known[project.id], aliases[project.id] = project.address, project.aliases
         name = project.id if is_folder else name
     if address := address_of(name):
         known[name := id_from(address)] = address
     found = {
-        key: {key, *ids_at(address)}
+        key: {key, *ids_at(address), *aliases.get(key, ())}
         for key, address in known.items()
         if name.lower() in (key.lower(), *names_at(address.lower()))
     }
     if len(narrowed := {k: ids for k, ids in found.items() if not ids.isdisjoint(likely)}) == 1:
         found = narrowed
-    labels = {key: known[key] if id_from(known[key]) == key else key for key in found}
+    labels = {key: _label(key, known[key]) for key in found}
     if len(found) > 1:
         choices = ", ".join(sorted(labels.values()))
         raise UnknownProject(f"several projects are called {name!r}; choose from {choices}")

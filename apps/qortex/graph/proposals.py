@@ -6,9 +6,11 @@ from typing import Literal
 from qortex._rulebase.aliases import add_aliases
 from qortex._rulebase.database import column, to_json
 from qortex._rulebase.identity import LESSON_PREFIX, fingerprint, resolution_id, wording_key
-from qortex._rulebase.rule_files import RuleData
+from qortex._rulebase.rule_files import RuleData, stored_rules
+from qortex._rulebase.sources import Source, replace_rules
 from qortex._system.clock import as_utc
 from qortex.graph.domains import add_domains
+from qortex.graph.projects import home_projects
 
 Kind = Literal["lesson", "resolution", "edge"]
 
@@ -26,8 +28,9 @@ def propose(
     text, origin = rule["rule"], rule["provenance"]
     row = {"wording": wording_key(text), "fingerprint": fingerprint(text), "kind": kind}
     known = db.execute(
-        """SELECT wording, id, erased FROM proposals WHERE wording = :wording UNION ALL
-        SELECT wording, id, erased FROM proposals WHERE erased AND fingerprint = :fingerprint""",
+        """SELECT wording, id, erased, state = 'approved' AND follows AS spreads FROM proposals
+        WHERE wording = :wording OR (erased AND fingerprint = :fingerprint)
+        ORDER BY wording != :wording""",
         row,
     ).fetchone()
     given = [] if is_taken(db, origin["id"]) else [origin["id"]]
@@ -53,10 +56,21 @@ def propose(
     )
     if not row.get("erased"):
         add_aliases(db, row["id"], text, *given)
+    if row.get("spreads"):
+        _serve_where_learned(db, row["id"])
     if not known:
         add_domains(db, [origin["domain"]])
         record(db, row["id"], "proposed", source=project)
     return not known
+
+
+def _serve_where_learned(db: sqlite3.Connection, rule_id: str) -> None:
+    """Add the projects that have learned an approved rule since its approval."""
+    source = Source(f"review:{rule_id}", "review")
+    held = column(db, "SELECT body FROM rules WHERE source = :name", name=source.name)
+    for rule in stored_rules(held):
+        rule["projects"] = [*dict.fromkeys([*rule["projects"], *home_projects(db, rule_id)])]
+        replace_rules(db, source, [rule])
 
 
 def is_taken(db: sqlite3.Connection, name: str) -> bool:

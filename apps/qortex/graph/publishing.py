@@ -2,6 +2,7 @@
 
 import sqlite3
 import time
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -9,6 +10,7 @@ import msgspec
 from qortex._rulebase.database import Store, column, put_setting, setting, snapshot, transaction
 from qortex._rulebase.identity import digest
 from qortex._rulebase.rule_files import rules_in
+from qortex.graph.decided import read_other_graphs
 from qortex.graph.intake import ingest_emissions
 from qortex.graph.projection import draft_seed, publish_seed, with_revision
 from qortex.graph.pruning import prune_own_traffic
@@ -34,6 +36,7 @@ def keep_current(store: Store, wanted: bool = True) -> None:
 
 
 def keeps_current(store: Store) -> bool:
+    """Whether the graph publishes each change by itself."""
     if not store.exists():
         return False
     with store.open() as db:
@@ -62,14 +65,17 @@ def publish_changes(store: Store) -> bool:
 
 
 def status(store: Store) -> Status:
-    """How the graph stands. This changes nothing."""
-    with store.open(create=False) as db, snapshot(db):
-        return Status(
-            keeps_current=bool(setting(db, "keeps_current")),
-            is_current=not _is_due(db, draft_seed(db)),
-            rules=column(db, "SELECT count(DISTINCT body) FROM active_rules")[0],
-            proposals=column(db, COUNT_WAITING)[0],
-        )
+    """How the graph stands. This ingests and publishes nothing."""
+    with store.open(create=False) as db:
+        with suppress(sqlite3.OperationalError):  # A store that cannot be written has a status too.
+            read_other_graphs(store, db)
+        with snapshot(db):
+            return Status(
+                keeps_current=bool(setting(db, "keeps_current")),
+                is_current=not _is_due(db, draft_seed(db)),
+                rules=column(db, "SELECT count(DISTINCT body) FROM active_rules")[0],
+                proposals=column(db, COUNT_WAITING)[0],
+            )
 
 
 def _is_due(db: sqlite3.Connection, seed: dict[str, Any]) -> bool:
@@ -81,7 +87,7 @@ def _is_due(db: sqlite3.Connection, seed: dict[str, Any]) -> bool:
 
 
 def _digests(seed: dict[str, Any]) -> tuple[str, str]:
-    """Of what a seed says apart from its evidence and the order that follows, and of all of it."""
+    """Two hashes of a seed: one that ignores its evidence and ranking, and one of all of it."""
     encode = msgspec.json.encode
     rules = [e | {"provenance": e["provenance"] | {"evidence": None}} for e in rules_in(seed)]
     said = b"".join([encode(seed["metadata"]), *sorted(map(encode, rules))])

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 
 import msgspec
 
@@ -9,16 +10,19 @@ from qortex._rulebase.aliases import pass_on_aliases
 from qortex._rulebase.arguments import argument
 from qortex._rulebase.database import Store, column, to_json, transaction
 from qortex._rulebase.erased import ERASED, ErasedTexts
-from qortex._rulebase.erasure import erase_texts
 from qortex._rulebase.errors import InvalidArgument
 from qortex._rulebase.identity import fingerprint, plain_wording, wording_key
-from qortex._rulebase.rule_files import RuleData, as_rule
+from qortex._rulebase.rule_files import RuleData, as_rule, logger, stored_rules
+from qortex._rulebase.secrets import redact
 from qortex._rulebase.sources import Source, replace_rules, retire_rules
+from qortex._rulebase.sweeping import Erasure
+from qortex._system.text import printable
 from qortex.contracts import Guard, Rule
 from qortex.graph.domains import add_domains, check_domain
-from qortex.graph.projects import resolve_project
+from qortex.graph.erasing import erase_texts
+from qortex.graph.projects import home_projects, learners, resolve_project
 from qortex.graph.proposals import record
-from qortex.graph.rules import UnknownRule, resolve
+from qortex.graph.rules import NeedsConsent, UnknownRule, resolve
 
 
 def approve_rules(
@@ -32,15 +36,20 @@ def approve_rules(
     paths: Sequence[str] | None = None,
     pinned: bool | None = None,
     guard: Mapping[str, Sequence[str]] | None = None,
+    replaces: Sequence[str] = (),
 ) -> list[Rule]:
     """Make proposals active, or none if an id is unknown.
 
-    With `text`, they become one rule in those words. `domain` files them there. `projects` adds to
-    the only projects that are served them, and `everywhere` lifts that limit. A rule that was
-    approved or rejected before may be given too, and keeps what the call does not change.
+    A rule is served in the projects that learn it, unless `projects` names the only ones or
+    `everywhere` shares it. With `text`, the proposals become one rule in those words. `domain`
+    files them there, and the rules that it `replaces` are retired. A rule that was approved or
+    rejected before may be given too: it keeps what the call does not change, and gains `projects`.
     """
     if text is not None and not plain_wording(argument(text, str, "text")):
         raise InvalidArgument("the new wording is empty")
+    if text and redact(text) != text:
+        text = redact(text)
+        logger.warning("the wording seems to hold a secret, and is stored as: %s", printable(text))
     if projects and everywhere:
         raise InvalidArgument("a rule is for some projects or for everywhere, not both")
     guards = msgspec.to_builtins(argument(guard or {}, Guard, "guard"))
@@ -48,36 +57,61 @@ def approve_rules(
         raise InvalidArgument(f"a guard has only {' and '.join(Guard.__struct_fields__)}")
     changes = {
         "rule": text,
-        "projects": [] if everywhere else None,
         "paths": paths and [*filter(None, argument(paths, list[str], "paths"))],
         "pinned": pinned and argument(pinned, bool, "pinned"),
         "guard": guard and {k: kept for k, v in guards.items() if (kept := [*filter(None, v)])},
     }
     origin = {"confidence": 1.0} | ({"domain": argument(domain, str, "domain")} if domain else {})
+    names = [*filter(None, argument(projects, list[str], "projects"))]
     approved = []
     with store.open() as db, transaction(db):
         chosen = _proposed_ids(db, ids)
+        older = [resolve(db, name) for name in argument(replaces, list[str], "replaces")]
+        if not {*older}.isdisjoint(chosen):
+            raise InvalidArgument("a rule cannot replace itself")
+        for rule_id in dict.fromkeys(older) if chosen else ():
+            _replace(db, rule_id, chosen[0])
         for group in [chosen] if text is not None and chosen else [[each] for each in chosen]:
             rule = _wordings(db, group[0])[0]
-            if names := [*filter(None, argument(projects, list[str], "projects"))]:
-                changes["projects"] = _with_projects(store, db, group, names)
+            # The new words may be those of another proposal, which then joins this rule too.
+            query = "SELECT id FROM proposals WHERE wording = :wording"
+            joined = [*group, *column(db, query, wording=wording_key(text or rule["rule"]))]
+            scope = ([], False) if everywhere else _scope(store, db, joined, names)
+            changes["projects"], follows = scope
             rule |= {name: value for name, value in changes.items() if value is not None}
             rule = {name: value for name, value in rule.items() if value or name not in changes}
             rule["provenance"] |= origin
-            approved.append(_approve(db, group, rule))
+            approved.append(_approve(db, joined, rule, follows))
     return approved
 
 
-def reject_rules(store: Store, ids: Iterable[str], *, erase: bool = False) -> list[Rule]:
+def reject_rules(
+    store: Store, ids: Iterable[str], *, erase: bool = False, force: bool = False
+) -> list[Rule]:
     """Turn down rules that came in emissions, however often they come again.
 
-    Returns each wording that they had. With `erase`, those go through `erase_texts`.
+    Returns each wording that they had. With `erase`, this is `erase_rules`.
     """
-    with store.open() as db, transaction(db):
-        wordings = [rule for each in _proposed_ids(db, ids) for rule in _reject(db, each)]
     if erase:
-        erase_texts(store, [rule.rule for rule in wordings if rule.rule != ERASED])
-    return wordings
+        return erase_rules(store, ids, force=force)[0]
+    with store.open() as db, transaction(db):
+        return [rule for each in _proposed_ids(db, ids) for rule in _reject(db, each)]
+
+
+def erase_rules(
+    store: Store, ids: Iterable[str], *, force: bool = False
+) -> tuple[list[Rule], Erasure]:
+    """Reject proposals and erase their texts. Returns each wording, and what held any.
+
+    Unless `force`, it raises `NeedsConsent` if a person's other rules have those words too.
+    """
+    with store.open() as db:
+        chosen = _proposed_ids(db, ids)
+        texts = {rule["rule"] for each in chosen for rule in _wordings(db, each)} - {ERASED}
+    held = [] if force else erase_texts(store, texts, dry_run=True).rules
+    if others := {each.id: each.rule for each in held if each.id not in chosen}:
+        raise NeedsConsent("these rules hold the same words, and would be erased for good", others)
+    return reject_rules(store, chosen), erase_texts(store, texts)
 
 
 def remove_rules(store: Store, ids: Iterable[str], domain: str | None = None) -> int:
@@ -89,11 +123,7 @@ def remove_rules(store: Store, ids: Iterable[str], domain: str | None = None) ->
             rows = _rows_of(db, rule_id, domain)
             if domain is not None and not rows:
                 raise UnknownRule(f"no rule in the domain {domain!r} has the id {rule_id!r}")
-            for row in rows:
-                if row["kind"] == "instructions":
-                    raise UnknownRule(
-                        f"each checkout reads {rule_id!r} from its own file; edit {row['path']}"
-                    )
+            _refuse_instructions(rule_id, rows)
             if _wordings(db, rule_id):
                 _reject(db, rule_id)
             else:
@@ -117,20 +147,49 @@ def _proposed_ids(db: sqlite3.Connection, names: Iterable[str]) -> list[str]:
 def _wordings(db: sqlite3.Connection, rule_id: str) -> list[RuleData]:
     """The texts that were proposed or approved under an id, with the active one first."""
     query = "SELECT body FROM proposals WHERE id = :id ORDER BY reworded, rowid"
-    return [*map(msgspec.json.decode, column(db, query, id=rule_id))]
+    return stored_rules(column(db, query, id=rule_id))
 
 
-def _with_projects(
+def _scope(
     store: Store, db: sqlite3.Connection, ids: list[str], names: list[str]
-) -> list[str]:
-    """The projects that a person has approved these rules for before, and those with the names."""
-    among = "id IN (SELECT value FROM json_each(:ids))"
-    query = f"SELECT project FROM proposals JOIN sightings USING (wording) WHERE {among}"
-    learned_in = column(db, query, ids=to_json(ids))
-    query = f"""SELECT value FROM (SELECT projects FROM active_rules
-        WHERE kind = 'review' AND {among}), json_each(projects)"""
-    named = [resolve_project(store, db, name, learned_in)[0] for name in names]
-    return [*dict.fromkeys([*column(db, query, ids=to_json(ids)), *named])]
+) -> tuple[list[str], bool]:
+    """The `projects` of the rule that proposals become, and whether later learners join those."""
+    query = """SELECT projects FROM active_rules WHERE kind = 'review' AND id = :id"""
+    if names:
+        senders = [project for each in ids for project in learners(db, each)]
+        named = [resolve_project(store, db, name, senders)[0] for name in names]
+        earlier = [held for each in ids for held in column(db, query, id=each) if held]
+        return [*dict.fromkeys(chain(*map(msgspec.json.decode, earlier), named))], False
+    scopes, follows = [], True
+    for each in ids:
+        is_open = all(column(db, "SELECT follows FROM proposals WHERE id = :id", id=each))
+        home = home_projects(db, each) if is_open else []
+        scopes.append(home or _wordings(db, each)[0].get("projects", []))
+        follows = follows and bool(home)
+    return [*dict.fromkeys(chain(*scopes))] if all(scopes) else [], follows
+
+
+def _replace(db: sqlite3.Connection, rule_id: str, successor: str) -> None:
+    rows = _rows_of(db, rule_id)
+    _refuse_instructions(rule_id, rows)
+    # An imported rule becomes a rejected proposal, so that its file does not bring it back.
+    db.execute(
+        """INSERT INTO proposals (wording, fingerprint, id, state, kind, confidence, follows, body)
+        SELECT wording, fingerprint, id, 'approved', 'lesson', confidence, 0, body
+        FROM rules WHERE id = :id ON CONFLICT (wording)
+        DO UPDATE SET id = :id, follows = 0, body = excluded.body
+        WHERE id != :id AND state = 'proposed'""",
+        {"id": rule_id},
+    )
+    _reject(db, rule_id, "replaced", source=successor)
+
+
+def _refuse_instructions(rule_id: str, rows: list[sqlite3.Row]) -> None:
+    for row in rows:
+        if row["kind"] == "instructions":
+            raise UnknownRule(
+                f"each checkout reads {rule_id!r} from its own file; edit {row['path']}"
+            )
 
 
 def _rows_of(db: sqlite3.Connection, rule_id: str, domain: str | None = None) -> list[sqlite3.Row]:
@@ -147,13 +206,12 @@ def _retire(db: sqlite3.Connection, rows: list[sqlite3.Row]) -> None:
         retire_rules(db, source, lambda row: row["number"] in numbers)
 
 
-def _approve(db: sqlite3.Connection, ids: list[str], rule: RuleData) -> Rule:
+def _approve(db: sqlite3.Connection, ids: list[str], rule: RuleData, follows: bool) -> Rule:
     rule_id, text = ids[0], rule["rule"]
     if text == ERASED or ErasedTexts(db).are_in(rule):
         raise InvalidArgument(f"the text of {rule_id!r} was erased; give it a new one with --as")
     row = {"id": rule_id, "wording": wording_key(text), "fingerprint": fingerprint(text)}
-    # The new words may be those of another proposal, which then joins this rule too.
-    for merged in {*ids, *column(db, "SELECT id FROM proposals WHERE wording = :wording", **row)}:
+    for merged in {*ids}:
         if merged != rule_id:
             _retire(db, _rows_of(db, merged))
         pass_on_aliases(db, merged, rule_id)
@@ -168,15 +226,18 @@ def _approve(db: sqlite3.Connection, ids: list[str], rule: RuleData) -> Rule:
         ON CONFLICT (wording) DO UPDATE SET reworded = 0, erased = 0, body = :body""",
         row | {"body": to_json(rule)},
     )
+    db.execute("UPDATE proposals SET follows = :it WHERE id = :id", {"id": rule_id, "it": follows})
     replace_rules(db, Source(f"review:{rule_id}", "review"), [rule])
     add_domains(db, [rule["provenance"]["domain"]])
     record(db, rule_id, "approved", rule=text)
     return as_rule(rule)
 
 
-def _reject(db: sqlite3.Connection, rule_id: str) -> list[Rule]:
+def _reject(
+    db: sqlite3.Connection, rule_id: str, event: str = "rejected", **details: str
+) -> list[Rule]:
     _retire(db, _rows_of(db, rule_id))
     statement = "UPDATE proposals SET state = 'rejected' WHERE id = :id AND state != 'rejected'"
     if db.execute(statement, {"id": rule_id}).rowcount:
-        record(db, rule_id, "rejected")
+        record(db, rule_id, event, **details)
     return [*map(as_rule, _wordings(db, rule_id))]

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
+from itertools import product
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -20,7 +21,9 @@ from qortex._rulebase.evidence import (
 from qortex._rulebase.rule_files import as_rule
 from qortex._rulebase.similarity import cluster, nearest
 from qortex._rulebase.standing import Standing
+from qortex._system.text import printable
 from qortex.contracts import Rule
+from qortex.graph.cautions import Opposites, cautions
 from qortex.graph.domains import check_domain
 from qortex.graph.proposals import Kind
 from qortex.graph.waiting import WAITING
@@ -36,12 +39,24 @@ class UnknownRule(InteropError, ValueError):
     """No rule that the call could act on has that id."""
 
 
+class NeedsConsent(InteropError):
+    """A call would also take away `rules`, which are texts by id. With `force=True`, it does."""
+
+    def __init__(self, reason: str, rules: dict[str, str]) -> None:
+        listed = (printable(f"  {rule_id}  {text}") for rule_id, text in rules.items())
+        super().__init__("\n".join([f"{printable(reason)}:", *listed]))
+        self.rules = rules
+
+
 class RuleRecord(Standing):
     """A rule with its evidence.
 
     For a rule that came in emissions, `kind` says as what, `count` how often, `projects` from
-    where, and `mistakes` what it mended there. In a review, `similar_to` is the id of a proposal
-    with nearly the same words, and `resembles` is such an active rule.
+    where, and `mistakes` what it mended there. `served_in` has the names of `rule.projects`.
+
+    In a review, `similar_to` is the id of a proposal with nearly the same words, and `resembles`
+    is such an active rule. It `opposes` the rules and earlier proposals that advise the reverse in
+    its projects. `cautions` are the safeguards that it switches off.
     """
 
     rule: Rule
@@ -52,6 +67,9 @@ class RuleRecord(Standing):
     mistakes: list[str] = msgspec.field(default_factory=list)
     similar_to: str | None = None
     resembles: Rule | None = None
+    served_in: list[str] = msgspec.field(default_factory=list)
+    opposes: "list[RuleRecord]" = msgspec.field(default_factory=list)
+    cautions: list[str] = msgspec.field(default_factory=list)
 
 
 class HistoryItem(msgspec.Struct, omit_defaults=True):
@@ -101,6 +119,8 @@ def review_rules(
             {"limit": -1 if limit is None else limit},
         ).fetchall()
         records = _records(db, _scored(db, rows), "rejected" if rejected else "proposed")
+        if records and not rejected:
+            _examine(db, records[:_COMPARED])
         query = "SELECT json_extract(body, '$.rule'), body FROM active_rules"
         active = db.execute(query).fetchall() if records else []
     texts = [each.rule.rule for each in records[:_COMPARED]]
@@ -111,6 +131,19 @@ def review_rules(
         if first != index:
             records[index].similar_to = records[first].rule.provenance.id
     return [records[index] for index in sorted(range(len(records)), key=firsts.__getitem__)]
+
+
+def examine_rules(store: Store, ids: Sequence[str]) -> list[RuleRecord]:
+    """Active rules, with the `cautions` and the `opposes` that a review gives a proposal."""
+    with store.open(create=False) as db, snapshot(db):
+        rows = db.execute(
+            """SELECT id, confidence, body FROM active_rules
+            WHERE id IN (SELECT value FROM json_each(:ids)) GROUP BY id""",
+            {"ids": to_json(ids)},
+        ).fetchall()
+        records = _records(db, _scored(db, rows), "active")
+        _examine(db, records)
+        return records
 
 
 def show_rule(store: Store, name: str) -> RuleStory:
@@ -171,6 +204,35 @@ def resolve(db: sqlite3.Connection, name: str) -> str:
     return found[0]
 
 
+def _examine(db: sqlite3.Connection, records: list[RuleRecord]) -> None:
+    """Fill in what each of the rules opposes, and its cautions."""
+    # In order of age, so that of two waiting opposites the newer offers to replace the older.
+    others = db.execute(
+        f"""SELECT id, confidence, body, 'active' AS state, 0 AS age FROM active_rules
+        WHERE project IS NULL GROUP BY id UNION ALL
+        SELECT id, confidence, body, state, rowid FROM proposals WHERE {WAITING} ORDER BY age"""
+    ).fetchall()
+    ages = {row["id"]: row["age"] for row in others}
+    opposites = Opposites([as_rule(row["body"]) for row in others])
+    for record in records:
+        own = record.rule.provenance.id
+        record.cautions = cautions(record.rule)
+        for row in map(others.__getitem__, opposites.of(record.rule)):
+            if row["id"] != own and row["age"] <= ages.get(own, 0):
+                [other] = _records(db, _scored(db, [row]), row["state"])
+                if _share_a_project(record, other):
+                    record.opposes.append(other)
+
+
+def _share_a_project(one: RuleRecord, other: RuleRecord) -> bool:
+    ours, theirs = (
+        [f"/{name.lower()}" for name in (r.served_in if r.state == "active" else r.projects)]
+        for r in (one, other)
+    )
+    pairs = product(ours, theirs)
+    return not (ours and theirs) or any(a.endswith(b) or b.endswith(a) for a, b in pairs)
+
+
 def _scored(db: sqlite3.Connection, rows: Sequence[sqlite3.Row]) -> list[Scored]:
     """Rows with an id, a confidence and a body, each with its evidence and score."""
     strata = read_evidence(db).values()
@@ -192,6 +254,9 @@ def _records(db: sqlite3.Connection, scored: list[Scored], state: State) -> list
         RuleRecord(as_rule(body), state, **evidence.for_seed(), score=round(score, 3))
         for _, body, evidence, score in scored
     ]
+    names = dict(db.execute("SELECT id, address FROM projects WHERE address NOTNULL").fetchall())
+    for record in records:
+        record.served_in = [names.get(each, each) for each in record.rule.projects or ()]
     by_id = {each.id: record for each, record in zip(scored, records, strict=True)}
     for rule_id, kind, times, project, description, context in db.execute(
         """SELECT proposals.id, kind, times, ifnull(address, sightings.project),

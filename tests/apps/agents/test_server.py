@@ -26,7 +26,7 @@ def approve(text):
     command("ingest", "emissions")
     proposals = json.loads(command("rules", "review", "--json").stdout)
     [rule] = [each["rule"] for each in proposals if each["rule"]["rule"] == text]
-    command("rules", "approve", rule["provenance"]["id"])
+    command("rules", "approve", rule["provenance"]["id"], "--everywhere")
     command("project", "buildlog", "--pending")
 
 

@@ -69,7 +69,7 @@ def test_file_is_the_same_after_a_rename_and_in_a_worktree():
     add(curated("Stays", "Stays too"), "after.json")
     worktree(repository("shop"), "branch")
     add(curated("2 spaces"), "shop/rules.json")
-    add(curated("4 spaces"), "branch/rules.json")
+    add(curated("4 spaces"), "branch/rules.json", force=True)
     assert projected() == ["Stays", "Stays too", "4 spaces"]
 
 
@@ -129,7 +129,7 @@ def test_typing_mistake_that_would_cut_a_rule_is_refused(home, verb):
 def test_dry_run_shows_whole_rules_and_stores_nothing(home):
     path = write("r.json", curated({"rule": "Run:\nmake", "paths": ["*.c"]}))
     assert command("rules", "import", path, "--dry-run").stdout == (
-        "added: Run:\n    make\n  topic: general\n  paths: *.c\n  domain: team\n"
+        "added: Run:\n    make\n  paths: *.c\n  domain: team\n"
         "1 rule in team; 1 added, 0 changed, 0 retired (dry run)\n"
     )
     assert not (home / ".qortex").exists()

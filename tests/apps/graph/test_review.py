@@ -57,15 +57,16 @@ def test_review_shows_the_mistake_and_the_rule_that_a_proposal_resembles():
     )
     shown = command("review").stdout
     assert "  after the mistake: It ran all night\n    make sync\n" in shown
-    assert "  much like the rule: [retries] Cap the retries of every job\n" in shown
+    assert "  much like the rule: Cap the retries of every job (retries)\n" in shown
 
 
 def test_review_takes_in_decides_and_publishes(monkeypatch):
     monkeypatch.chdir(repository("shop"))
+    graph.Graph().keep_current()
     for text in ("plain", "reworded", "scoped", "pinned", "guarded", "rejected", "skipped", "left"):
         learn(text)
     keys = ["a", "ep", "Reworded", "w", "shpo", "", "w", "shop", "src/**", "p"]
-    keys += ["x", "g", "git push --force*", "", "r", "", "q"]
+    keys += ["z", "g", "git push --force*", "", "r", "", "q"]
     done = command("review", stdin="\n".join(keys))
     assert "did you mean shop?" in done.stderr
     assert {
@@ -80,7 +81,7 @@ def test_review_takes_in_decides_and_publishes(monkeypatch):
         "left": (False, False, [], {}),
     }
     assert "scoped" not in served(folder=repository("blog"))
-    assert [path.suffix for path in interop.list_processed_seeds()] == [".yaml", ".json"]
+    assert len([path for path in interop.list_processed_seeds() if path.suffix == ".json"]) == 1
 
 
 def test_approved_rule_starts_as_high_as_an_imported_one():
@@ -107,14 +108,14 @@ def test_approving_again_changes_only_what_is_given():
     [rule_id] = proposals().values()
     command("rules", "approve", rule_id, "--pin", "--guard-path", "gen/**", "--path", "*.c")
     command("rules", "approve", rule_id, "--as", "Run make all", "--no-pin")
-    [changed] = graph.project_seed()["rules"]
+    [changed] = graph.project_seed()["project_rules"]
     assert (changed["guard"], changed["paths"], "pinned" in changed) == (
         {"paths": ["gen/**"]},
         ["*.c"],
         False,
     )
     command("rules", "approve", rule_id, "--no-guard")
-    assert "guard" not in graph.project_seed()["rules"][0]
+    assert "guard" not in graph.project_seed()["project_rules"][0]
 
 
 def test_approval_for_a_project_means_one_project_and_adds_to_the_others():

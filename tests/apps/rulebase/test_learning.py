@@ -46,7 +46,7 @@ def weekly_review(approved):
         if each.kind == "resolution":
             graph.reject_rules(ids)
         elif each.count >= 3:
-            graph.approve_rules(ids, domain=DOMAINS[text.split()[-1]][0])
+            graph.approve_rules(ids, domain=DOMAINS[text.split()[-1]][0], everywhere=True)
             approved.add(text)
     hand_over()
 

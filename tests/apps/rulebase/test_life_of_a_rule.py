@@ -39,19 +39,28 @@ def test_resolution_is_served_nowhere_until_it_is_approved(shop, blog):
     buildlog.log_mistake("config", "No database", resolution_action=SECRET, folder=shop)
     hand_over()
     assert served(folder=shop) == served(folder=blog) == []
-    command("rules", "approve", proposals()[SECRET], "--as", "Set DATABASE_URL", "--domain", "db")
+    command(
+        "rules",
+        "approve",
+        proposals()[SECRET],
+        "--as",
+        "Set DATABASE_URL",
+        "--domain",
+        "db",
+        "--everywhere",
+    )
     hand_over("db")
     assert served(folder=blog) == ["Set DATABASE_URL"]
     assert proposals() == {}
 
 
-def test_lesson_serves_at_once_in_its_project_and_after_approval_in_all(shop, blog):
+def test_lesson_serves_at_once_in_its_project_and_once_it_is_shared_in_all(shop, blog):
     learn("Keep prices in cents", folder=shop)
     hand_over()
     [skill] = buildlog.start_session(folder=shop).skills
     assert (skill.rule, skill.approved) == ("Keep prices in cents", False)
     assert served(folder=blog) == []
-    graph.approve_rules(proposals().values())
+    graph.approve_rules(proposals().values(), everywhere=True)
     hand_over()
     assert served(folder=blog) == ["Keep prices in cents"]
     assert [each.approved for each in buildlog.buildlog_gauntlet_rules(folder=shop)] == [True]
@@ -96,7 +105,7 @@ def test_rejection_can_be_taken_back(blog):
     ids = [*proposals().values()]
     graph.reject_rules(ids)
     hand_over()
-    graph.approve_rules(ids)
+    graph.approve_rules(ids, everywhere=True)
     hand_over()
     assert served(folder=blog) == ["Keep it"]
 
@@ -133,7 +142,7 @@ def test_interactive_review_decides_one_proposal_at_a_time():
     for text in ("one", "two", "three", "four", "five"):
         learn(text)
     graph.ingest_emissions()
-    command("rules", "review", "-i", stdin="a\ne\nTwo, reworded\nr\n\nq\n")
+    command("rules", "review", "-i", stdin="v\nev\nTwo, reworded\nr\n\nq\n")
     assert projected() == ["one", "Two, reworded"]
     assert [*proposals()] == ["four", "five"]
 
@@ -154,7 +163,7 @@ def test_show_gives_origin_history_and_evidence(shop):
     assert [each.event for each in story.history] == ["proposed", "approved"]
     shown = command("rules", "show", lesson.provenance.id).stdout
     assert shown.startswith("active: Use cents, always\n")
-    assert f"1 time in {story.projects[0]} (lesson)" in shown
+    assert f"1 time in {story.projects[0]}" in shown
     assert "1 for (named as the remedy 1 time), 0 against" in shown
 
 

@@ -426,7 +426,7 @@ class Guard(OpenStruct, kw_only=True):
 
     commands: list[str] | UnsetType = UNSET
     """
-    Globs such as `git push --force*`, which are matched against each command of a shell line.
+    Globs such as `git push *--force*`, for each command of a shell line as its program would get it. More arguments may follow. A glob that starts with `!` is an exception.
     """
     paths: list[str] | UnsetType = UNSET
     """
@@ -918,6 +918,10 @@ class SeedMetadata(OpenStruct, kw_only=True):
     project_address: str | UnsetType = UNSET
     """
     In an emission, the host and path of the project's origin, or else its name.
+    """
+    source_id: str | UnsetType = UNSET
+    """
+    In an emission, the id of the tool's store, by which that store knows its own lessons after a restore.
     """
     covers: Coverage | UnsetType = UNSET
     """

@@ -6,11 +6,12 @@ from qortex._rulebase.migrations.v3.shared import run
 
 
 def upgrade_graph(db: sqlite3.Connection) -> None:
-    # A proposal that `follows` is approved for whichever projects learn it. `decided` has the
-    # fingerprints of the texts that another graph's reviewer has settled, by who told of them.
+    # A proposal that `follows` is for whichever projects learn it, as no person chose any.
+    # `decided` has the fingerprints of the texts that another graph's reviewer has settled.
     run(
         db,
-        """ALTER TABLE proposals ADD COLUMN follows INTEGER NOT NULL DEFAULT 0;
+        """ALTER TABLE proposals ADD COLUMN follows INTEGER NOT NULL DEFAULT 1;
+        UPDATE proposals SET follows = 0 WHERE state = 'approved';
         CREATE TABLE decided (
             fingerprint TEXT, source TEXT, PRIMARY KEY (fingerprint, source)
         ) WITHOUT ROWID;
