@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qortex._rulebase.secrets import REDACTED, redact
+from qortex._rulebase.secrets import REDACTED, as_name, redact
 
 # Put together here, so that no scanner takes this file for a leak.
 BODY = "Zq7xT2mK9vLp4RwB8nYc3HdF6sJa1GeU5oXi"
@@ -10,6 +10,8 @@ PEM = "-----BEGIN RSA PRIVATE" + f" KEY-----\nMIIE{BODY}\n{BODY}\n"
 TOKENS = [
     *(start + BODY for start in ("ghp_", "github_pat_11", "glpat-", "sk-ant-api03-", "sk-proj-")),
     *(start + BODY for start in ("sk_live_", "xoxb-1234-", "AIza", "npm_", "hf_", "pypi-AgEI")),
+    *(start + BODY for start in ("newco_", "", "pscale_pw_a=b", "glc_a/b+")),
+    f"ops_eyJ{BODY}+{BODY}/{BODY}==",
     "AKIA" + "Z7Q2XT3MK4VLP5RW",
     f"eyJ{BODY}.eyJ{BODY}.{BODY}",
     PEM + "-----END RSA PRIVATE KEY-----",
@@ -47,6 +49,18 @@ def test_token_goes_and_its_surroundings_stay(token, text):
         ("the password is {}", "hunter22"),
         ("deploy --token {} --force", "hunter22"),
         ("deploy --password={}", "swordfish"),
+        ("deploy --password '{}' --force", "two words"),
+        ('deploy --api-key "{}"', 'a\\"b'),
+        ("curl -u admin:'{}' localhost", "sword fish"),
+        ('curl -u "admin:{}" localhost', "sword;fish"),
+        ("mysql -p'{}' shop", "sword fish"),
+        ("PASSWORD='{}' ./run", "$x(y"),
+        ("PASSWORD={} ./run", "sword,fish;9"),
+        ("API_KEY_PROD={}", "swordfish"),
+        ("DD_APP_KEY={}", BODY.lower()),
+        ("https://a.example/blob?sv=2024&sig={}&sp=r", "k7Qm%2BxT2vLp4R%2FwB8nYc3%3D"),
+        ("psql postgres://app:{}@db/shop", "sword/fish"),
+        ("token: '{}'", "hunter22"),
         ("mysql -u root -p{} shop", "swordfish"),
         ("docker login -u me -p {} registry", "swordfish"),
         ("https://hooks.slack.com/services/{}", f"T01/B02/{BODY}"),
@@ -75,11 +89,27 @@ def test_secret_is_known_by_what_stands_before_it(text, secret):
         "docker run -u 1000:1000 -p 80:80 image",
         "pip install sk-learn-contrib-a-long-name-of-some-package",
         "A file that starts with -----BEGIN PRIVATE KEY----- must not be committed",
+        "fetch(url, {credentials: 'include'})",
+        "Unexpected token: 'else'",
+        "Unexpected token: 'else', expected a name",
+        "FIRST_PASS=yes SECOND_PASS=link USE_TOKEN=no",
+        "errors = {password: 'Password is required'}",
+        "PASSWORD='$PASSWORD' TOKEN='${{ secrets.TOKEN }}' API_KEY='your-key-here'",
+        "PASSWORD_FILE=/run/secrets/db2 TOKEN_URL=https://a.example/oauth2/token",
+        "Merge dependabot/npm_and_yarn/frontend/vite-7.3.1",
+        "TestCheckpointV2IsCondensedWhenTheSessionEnds",
+        f"integrity sha512-{BODY}{BODY}== and https://docs.example/d/{BODY}/edit",
+        "privateKey: Uint8Array; let signing_key = ed25519::Key::new(); secret = vec![0u8; 32]",
         "Größe 日本語 👩‍💻",
     ],
 )
 def test_ordinary_text_stays(text):
     assert redact(text) == text
+
+
+def test_name_that_holds_a_secret_stays_distinct_and_the_same():
+    names = [as_name(each) for each in (TOKENS[0], TOKENS[1], TOKENS[0], "ci")]
+    assert (len({*names}), names[3], BODY in str(names)) == (3, "ci", False)
 
 
 @given(st.lists(st.sampled_from([*TOKENS, "password", "=", ": ", "'", '"', " ", "a1", "://", "@"])))
