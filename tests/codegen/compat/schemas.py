@@ -1,22 +1,33 @@
 import json
-from unittest import mock
 
 import jsonschema
 
-from qortex.codegen.compat import compare
+from qortex.codegen import LANGUAGES
+from qortex.codegen.compat import Version, compare
 from qortex.codegen.reading import sources_from
 
+TEXT = {"type": "string"}
 
-def changes_between(old, new):
-    return compare(
-        *(sources_from({"thing.v1.schema.json": json.dumps(each).encode()}) for each in (old, new))
-    )
+
+def mapping(**fields):
+    return {"type": "object", "properties": fields}
+
+
+def version(files):
+    """From each file's name and its text or schema."""
+    texts = {k: each if isinstance(each, str) else json.dumps(each) for k, each in files.items()}
+    contents = {name: text.encode() for name, text in texts.items()}
+    return Version(sources_from(contents, lenient=True), read=contents.get)
+
+
+def changes_between(old, new, languages=LANGUAGES, settings=""):
+    before = version({"thing.json": old})
+    changes = compare(before, version({"thing.json": new, "codegen.toml": settings}), languages)
+    return [each for each in changes if each.kind != "codegen"]
 
 
 def changes_of_verdicts(old, new):
-    """Without the changes that break only generated code."""
-    with mock.patch("qortex.codegen.compat.changes._of_code", return_value=[]):
-        return changes_between(old, new)
+    return changes_between(old, new, languages=())
 
 
 def is_valid(schema, document):

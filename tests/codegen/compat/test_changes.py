@@ -1,12 +1,13 @@
 import pytest
+from jsonschema import Draft201909Validator
 
-from tests.codegen.compat.schemas import changes_between, changes_of_verdicts, is_valid
-
-TEXT = {"type": "string"}
-
-
-def mapping(**fields):
-    return {"type": "object", "properties": fields}
+from tests.codegen.compat.schemas import (
+    TEXT,
+    changes_between,
+    changes_of_verdicts,
+    is_valid,
+    mapping,
+)
 
 
 def changes(old, new):
@@ -184,8 +185,47 @@ def test_field_that_loses_its_generated_type_breaks_code_but_no_document():
     ]
 
 
+NUMBER = {"type": "integer"}
+
+
+@pytest.mark.parametrize(
+    "around",
+    [
+        lambda part: {"allOf": [part], "unevaluatedProperties": TEXT},
+        lambda part: {"allOf": [part, map_of(TEXT)]},
+        lambda part: {"allOf": [part, {"patternProperties": {"^n": TEXT}}]},
+        lambda part: part | {"propertyNames": {"enum": ["a", "n"]}},
+        lambda part: {"allOf": [part, {"propertyNames": {"pattern": "^[an]$"}}]},
+        lambda part: part | {"enum": [{"n": "x"}]},
+        lambda part: {"allOf": [map_of(part), map_of(mapping(n=TEXT))]},
+        lambda part: {"type": "array", "items": part, "contains": mapping(n=TEXT)},
+    ],
+)
+def test_new_field_breaks_where_the_old_contract_gave_its_name_a_use(around):
+    draft = {"$schema": "https://json-schema.org/draft/2019-09/schema"}
+    old, new = (draft | around(mapping(a=TEXT, **more)) for more in ({}, {"n": NUMBER}))
+    [change] = [each for each in changes_of_verdicts(old, new) if each.effect == "breaking"]
+    assert (change.place.rpartition("/")[2], change.kind) == ("n", "type-narrowed")
+    assert Draft201909Validator(old).is_valid(change.example)
+    assert not Draft201909Validator(new).is_valid(change.example)
+
+
+@pytest.mark.parametrize(
+    "around",
+    [
+        lambda part: {"allOf": [part], "unevaluatedProperties": False},
+        lambda part: {"allOf": [part, map_of(NUMBER)]},
+        lambda part: part | {"propertyNames": {"enum": ["a"]}},
+    ],
+)
+def test_new_field_passes_where_the_old_contract_left_its_name_no_other_use(around):
+    draft = {"$schema": "https://json-schema.org/draft/2019-09/schema"}
+    old, new = (draft | around(mapping(a=NUMBER, **more)) for more in ({}, {"n": NUMBER}))
+    assert "breaking" not in [each.effect for each in changes_of_verdicts(old, new)]
+
+
 def test_another_role_breaks():
-    [change] = changes_between({"$comment": "role: emission"}, {"$comment": "role: file"})
+    [change] = changes_between(*(TEXT | {"$comment": f"role: {r}"} for r in ("emission", "file")))
     assert (change.effect, change.kind) == ("breaking", "role-changed")
 
 

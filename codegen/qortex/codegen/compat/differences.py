@@ -7,13 +7,12 @@ What differs in a definition is reported once, at the nearest place that has it.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
-from typing import Literal
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from qortex.codegen.compat.changes import Effect
 from qortex.codegen.compat.proofs import Prover
 from qortex.codegen.samples import (
     Search,
@@ -26,9 +25,8 @@ from qortex.codegen.samples import (
     tuple_length,
     without,
 )
-from qortex.codegen.sources import UNIONS, Schema, format_of
+from qortex.codegen.sources import UNIONS, Schema, children, format_of, listed_values
 
-Effect = Literal["breaking", "widening", "compatible", "unknown"]
 Around = Sequence[Schema]
 """The other old schemas that apply to the same value."""
 
@@ -59,6 +57,10 @@ class Difference(Struct, frozen=True):
     place: str = ""
     pair: tuple[Schema, Schema, Around] | None = None
     """Two definitions that are yet to be compared. `lost` then takes what they lose."""
+    written_at: str | None = None
+    """The pointer of the nearest schema around it in the new version."""
+    keyword: str = ""
+    """The keyword of that schema which differs."""
 
     def within(self, place: str, outer: Callable[[Schema], Schema]) -> "Difference":
         return replace(self, place=place + self.place, lost=lambda inner: outer(self.lost(inner)))
@@ -111,7 +113,8 @@ class Comparison:
             found = [_at_most_widening(each) for each in found if not each.pair]
         if any(each.effect == "widening" for each in found) and self._covers(old, new):
             found = [each for each in found if each.effect != "widening"]
-        return found
+        here = self._prover.pointer_of(new)
+        return [replace(f, written_at=here) if f.written_at is None else f for f in found]
 
     def _of_keywords(self, old: Schema, new: Schema, around: Around) -> Iterator[Difference]:
         entered = {"required", "$comment", *_OBJECT, *_CONDITION, *_LIST}
@@ -127,9 +130,10 @@ class Comparison:
             else:
                 yield from self._in_one_piece(old, new, (keyword,))
         yield from self._of_condition(old, new, around)
-        others = [*self._parts([*around, without(old, *_OBJECT, *_LIST)])]
-        yield from self._of_fields(old, new, others)
-        yield from self._of_other_keys(old, new)
+        beside = [*around, without(old, *_OBJECT, *_LIST)]
+        others = [*self._parts(beside)]
+        yield from self._of_fields(old, new, others, self._prover.definitions.conjuncts(beside))
+        yield from self._of_other_keys(old, new, others)
         yield from self._of_items(old, new, others)
 
     def _in_one_piece(
@@ -144,9 +148,9 @@ class Comparison:
             narrowed, widened = "format-added", "format-removed"
             detail = f"from {format_of(old) or 'no format'} to {format_of(new) or 'no format'}"
         if not self._covers(after, old):
-            yield _refusing(narrowed, detail, after)
+            yield replace(_refusing(narrowed, detail, after), keyword=keywords[0])
         elif not self._covers(before, new):
-            yield Difference("widening", widened, detail)
+            yield Difference("widening", widened, detail, keyword=keywords[0])
 
     def _of_condition(self, old: Schema, new: Schema, around: Around) -> Iterator[Difference]:
         if "if" not in old or spelling(old["if"]) != spelling(new.get("if")):
@@ -157,12 +161,19 @@ class Comparison:
             for each in self._between(old.get(branch, {}), new.get(branch, {}), others):
                 yield each.within("", _together_with(case))
 
-    def _of_fields(self, old: Schema, new: Schema, others: Around) -> Iterator[Difference]:
+    def _of_fields(
+        self, old: Schema, new: Schema, others: Around, binding: Around
+    ) -> Iterator[Difference]:
+        """`others` may apply to an old value, and `binding` are those of them that always do."""
         was_declared, is_declared = old.get("properties", {}), new.get("properties", {})
-        in_use = {name for each in others for key in _NAMING for name in each.get(key, ())}
         for name in was_declared | is_declared:
             before, after = schema_at(old, name), schema_at(new, name)
-            is_unused = not before and name not in was_declared and name not in in_use
+            is_new = not before and name not in was_declared
+            known = [schema_at(each, name) for each in binding]
+            is_unused = is_new and (
+                not any(self._speaks_of(each, name) for each in others)
+                or self._covers(after, {"allOf": known})
+            )
             if name not in is_declared:
                 found = self._summed_up(before, after, "field-removed", "no longer declared")
             elif is_unused and name in new.get("required", ()):
@@ -172,15 +183,28 @@ class Comparison:
             elif name not in was_declared and self._is_false(before):
                 found = self._summed_up(before, after, "field-added", "new in a closed object")
             else:
-                found = self._between(before, after, [schema_at(each, name) for each in others])
-            yield from (each.at(name) for each in found)
+                possible = _optional(schema_at(each, name) for each in others)
+                found = self._between(before, after, [*known, possible])
+            keyword = "properties" + pointer([name])
+            yield from (_with_keyword(each, keyword).at(name) for each in found)
+
+    def _speaks_of(self, schema: Schema, name: str) -> bool:
+        """Whether `schema` gives documents a reason to have the key `name`."""
+        if any(name in schema.get(key, ()) for key in _NAMING):
+            return True
+        if any(isinstance(each, dict) and name in each for each in listed_values(schema)):
+            return True
+        if self._is_false(value := schema_at(schema, name)):
+            return False
+        keys = schema.get("propertyNames")
+        return bool(value) or bool(keys and self._prover.definitions.judge(keys)(name))
 
     def _summed_up(self, before: Schema, after: Schema, kind: str, detail: str) -> list[Difference]:
         if not self._is_false(before) and not self._covers(after, before):
             return [_refusing(kind, detail, after)]
         return [] if self._covers(before, after) else [Difference("widening", kind, detail)]
 
-    def _of_other_keys(self, old: Schema, new: Schema) -> Iterator[Difference]:
+    def _of_other_keys(self, old: Schema, new: Schema, others: Around) -> Iterator[Difference]:
         """The keys that neither version declares, such as those of a map."""
         declared: Schema = {name: {} for each in (old, new) for name in each.get("properties", ())}
         before, after = old.get("patternProperties", {}), new.get("patternProperties", {})
@@ -192,22 +216,24 @@ class Comparison:
         patterns: list[Schema] = [{"pattern": pattern} for pattern in before]
         groups = [(key, before[key["pattern"]], after[key["pattern"]]) for key in patterns]
         unmatched = {"not": {"anyOf": patterns}} if patterns else {}
+        around = [_optional(inner for each in others for inner in _values_of(each))]
         for keys, was, becomes in [*groups, (unmatched, *rest)]:
-            for each in self._between(was, becomes, ()):
+            for each in self._between(was, becomes, around):
                 [key] = self._search.other_keys(old, new, {"propertyNames": keys}) or [""]
                 yield each.at(key, "/*")
 
     def _of_items(self, old: Schema, new: Schema, others: Around) -> Iterator[Difference]:
         fixed = tuple_length([old, new])
         for index in range(fixed + 1):
-            before, after, *around = (schema_at(each, index) for each in (old, new, *others))
+            before, after = schema_at(old, index), schema_at(new, index)
+            around = [_optional(inner for each in others for inner in _values_of(each))]
             for each in self._between(before, after, around):
                 yield each.at(index, "/*" if index == fixed else None)
 
     def _of_variants(
         self, old: list[Schema], new: list[Schema], around: Around
     ) -> Iterator[Difference]:
-        successors = [self._successor(before, old, new) for before in old]
+        successors = self._successors(old, new)
         for before, after in zip(old, successors, strict=True):
             if after is not None:
                 for each in self._between(before, after, around):
@@ -230,20 +256,30 @@ class Comparison:
     def _alternatives(self, schema: Schema) -> list[Schema]:
         return (self._variants(schema) if len(schema) == 1 else []) or [schema]
 
-    def _successor(self, variant: Schema, old: list[Schema], new: list[Schema]) -> Schema | None:
-        """The new form of a variant: an equal one, or else the most alike of the changed ones."""
-        text, unchanged = spelling(variant), set(map(spelling, old))
-        equal = (each for each in new if spelling(each).replace('.new"', '"') == text)
-        label, fields = self._label(variant), self._resolved(variant).get("properties", {}).keys()
-        alike = [
-            each for each in new if spelling(each) not in unchanged and self._label(each) == label
-        ]
-        alike.sort(key=lambda each: len(fields ^ self._resolved(each).get("properties", {}).keys()))
-        return next(chain(equal, alike), None)
+    def _successors(self, old: list[Schema], new: list[Schema]) -> list[Schema | None]:
+        """The new form of each variant: an equal one, or else the most alike of the changed."""
+        by_text = {spelling(each).replace('.new"', '"'): each for each in new}
+        texts = [*map(spelling, old)]
+        changed = [each for text, each in by_text.items() if text not in texts]
+
+        def most_alike(variant: Schema) -> Schema | None:
+            label, fields = self._label(variant), self._fields(variant).keys()
+            alike = (each for each in changed if self._label(each) == label)
+            return min(alike, key=lambda e: len(fields ^ self._fields(e).keys()), default=None)
+
+        return [by_text.get(text) or most_alike(old[at]) for at, text in enumerate(texts)]
+
+    def _fields(self, variant: Schema) -> dict[str, Schema]:
+        """Its declared fields, or the positions of a tuple."""
+        fields: dict[str, Schema] = {}
+        for part in self._prover.definitions.conjuncts([variant]):
+            fields |= part.get("properties", {})
+            fields |= {f"item {at}": part["items"][at] for at in range(tuple_length([part]))}
+        return fields
 
     def _label(self, variant: Schema) -> str:
         variant, tags = self._resolved(variant), []
-        for name, field in variant.get("properties", {}).items():
+        for name, field in self._fields(variant).items():
             match self._resolved(field):
                 case {"const": tag} | {"enum": [tag]}:
                     tags.append(f"{name} is {spelling(tag)}")
@@ -268,6 +304,22 @@ def _together_with(other: Schema) -> Callable[[Schema], Schema]:
     return lambda inner: {"allOf": [other, inner]}
 
 
+def _with_keyword(found: Difference, keyword: str) -> Difference:
+    return replace(found, keyword=keyword) if found.written_at is None else found
+
+
+def _optional(schemas: Iterable[Schema]) -> Schema:
+    """A schema that mentions `schemas`, and asks nothing."""
+    distinct = {spelling(each): each for each in schemas if each}
+    return {"anyOf": [{}, *distinct.values()]} if distinct else {}
+
+
+def _values_of(schema: Schema) -> Iterator[Schema]:
+    """Each schema of `schema` that may apply to an item, or to the value of some key."""
+    keywords = (*_OBJECT, *_LIST, "contains")
+    return (child for step, child in children(schema) if step.partition("/")[0] in keywords)
+
+
 def _at_most_widening(found: Difference) -> Difference:
     is_breaking = found.effect == "breaking"
     return replace(found, effect="widening", kind="condition-removed") if is_breaking else found
@@ -277,9 +329,11 @@ def _of_required(old: Schema, new: Schema) -> Iterator[Difference]:
     before, after = old.get("required", []), new.get("required", [])
     for name in (name for name in after if name not in before):
         added = _refusing("required-added", "now required", {"required": [name]})
-        yield replace(added, place=pointer([name]))
+        yield replace(added, place=pointer([name]), keyword="required")
     for name in (name for name in before if name not in after):
-        yield Difference("widening", "required-removed", "now optional").at(name)
+        yield Difference("widening", "required-removed", "now optional", keyword="required").at(
+            name
+        )
 
 
 def _detail(before: Schema, after: Schema) -> str:

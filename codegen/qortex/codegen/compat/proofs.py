@@ -11,6 +11,7 @@ from qortex.codegen.sources import ANNOTATIONS, Schema, format_of, subschemas
 
 # The library writes shared definitions out when it looks for a counterexample.
 _LARGEST = 20_000
+_OUTLINED = ("type", "enum", "const", "required", "minItems", "maxItems")
 
 
 class Prover:
@@ -33,8 +34,15 @@ class Prover:
         renamed = {f"{name}.new": _bare(after[name], changed) for name in changed}
         self.definitions = Definitions(before | renamed)
         self.old, self.new = _bare(old), _bare(new, changed)
+        used = {n: renamed[f"{n}.new"] if n in changed else before[n] for n in after}
+        self._pointers = {id(node): at for at, node in subschemas({"definitions": used})}
+        self._pointers |= {id(node): at for at, node in subschemas(self.new)}
         self._forms: dict[str, jsonschema_rs.CanonicalSchema] = {}
         self._sizes = {"": 1}
+
+    def pointer_of(self, schema: Schema) -> str | None:
+        """Where `schema` stands in the new version, unless it was made up of several."""
+        return self._pointers.get(id(schema))
 
     def covers(self, wide: Schema, narrow: Schema) -> bool:
         """Whether `wide` accepts every value that `narrow` does."""
@@ -69,9 +77,9 @@ class Prover:
             parts.append(
                 {"properties": {k: self._outline(v, depth - 1) for k, v in fields.items()}}
             )
-            parts += [
-                {key: part[key]} for key in ("type", "enum", "const", "required") if key in part
-            ]
+            if isinstance(items := part.get("items"), list):
+                parts.append({"items": [self._outline(each, depth - 1) for each in items]})
+            parts += [{key: part[key]} for key in _OUTLINED if key in part]
             if part.get("additionalProperties") is False and "patternProperties" not in part:
                 parts.append({"propertyNames": {"enum": ["", *fields]}})
         return {"allOf": parts}

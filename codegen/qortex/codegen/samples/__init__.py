@@ -17,6 +17,7 @@ from qortex.codegen.samples.structure import (
     without,
 )
 from qortex.codegen.samples.texts import text_for
+from qortex.codegen.samples.variants import Variants
 
 __all__ = [
     "NOTHING",
@@ -24,6 +25,7 @@ __all__ = [
     "Definitions",
     "Search",
     "Step",
+    "Variants",
     "as_mapping",
     "holding",
     "matches",

@@ -103,7 +103,9 @@ class Search:
             yield from min(listed, key=len)
             return
         stated = [types_of(part) for part in parts if "type" in part]
-        for name in TYPES:
+        # Fields with no `type` allow any text too, but an object is what their author had in mind.
+        is_object = any("properties" in part or "required" in part for part in parts)
+        for name in sorted(TYPES, key=lambda each: is_object and each != "object"):
             wider = "number" if name == "integer" else name
             if all(name in types or wider in types for types in stated) and self._can_try():
                 yield from self._of_type(name, parts)
