@@ -11,6 +11,7 @@ from qortex.conformance.cases import (
     select,
 )
 from qortex.conformance.matching import Mismatch
+from qortex.conformance.packages import type_cases
 from qortex.conformance.profiles import PROFILES
 from qortex.conformance.reports import as_json, as_junit, as_markdown, as_text
 from qortex.conformance.results import Result, Run
@@ -39,4 +40,5 @@ __all__ = [
     "read_cases",
     "read_known_failures",
     "select",
+    "type_cases",
 ]

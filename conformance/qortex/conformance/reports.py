@@ -44,7 +44,8 @@ def as_json(run: Run, rerun: Rerun) -> dict[str, Any]:
         "implementation": run.implementation,
         "suite": {"version": VERSION, "digest": digest(run.suite)},
         "passed": run.passed,
-        "complete": not run.left_out(),
+        "complete": not (run.left_out() or run.undrafted),
+        "undrafted": run.undrafted,
         "profiles": msgspec.to_builtins(run.scores()),
         "counts": run.counts(),
         "results": [
@@ -68,7 +69,7 @@ def as_junit(run: Run, rerun: Rerun) -> str:
         skipped=str(outcomes.count("skipped")),
     )
     facts = {"suite.version": VERSION, "suite.digest": digest(run.suite)}
-    facts["complete"] = "false" if run.left_out() else "true"
+    facts["complete"] = "false" if run.left_out() or run.undrafted else "true"
     for name, score in run.scores().items():
         facts[f"profile.{name}"] = f"{score.passed} of {score.cases} {_standing(score)}".rstrip()
     properties = ElementTree.SubElement(suite, "properties")
@@ -130,6 +131,8 @@ def _summary(run: Run) -> str:
         reasons = {each.actual for each in run.results if each.status == "skipped" and each.actual}
         summary += f"; incomplete: {left_out} of the claimed cases did not run"
         summary += "".join(f" ({reason})" for reason in sorted(reasons))
+    if run.undrafted:
+        summary += f"; incomplete: no document was drafted for {run.undrafted}; raise --places"
     return summary
 
 

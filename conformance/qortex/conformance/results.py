@@ -71,6 +71,8 @@ class Run(Struct):
     suite: list[Case]
     """All the cases, of which the run may have had only some."""
     results: list[Result]
+    undrafted: str = ""
+    """What a bound on the work left without a case, such as `12 of 900 fields`."""
 
     @property
     def passed(self) -> bool:

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from qortex.conformance.adapter import Adapter, AdapterError
+from qortex.conformance.adapter import Adapter, AdapterError, Message
 from qortex.conformance.documents import ACCEPTED, REFUSED, describe_refusal, faults_in
 from qortex.conformance.matching import Mismatch, expect, show
 
 _LARGEST_SAFE_INTEGER = 2**53 - 1
 
 
-def check_round_trip(adapter: Adapter, contract: str, path: Path, *, valid: bool = True) -> None:
+def check_round_trip(adapter: Adapter, contract: str, path: Path, *, valid: bool = True) -> Message:
     """Raise `Mismatch` unless a valid document comes back exactly, or an invalid one is refused.
 
-    Raises `AdapterError` if the adapter gives no verdict.
+    Returns the adapter's reply. Raises `AdapterError` if the adapter gives no verdict.
     """
     reply = adapter.ask({"op": "round_trip", "contract": contract, "path": str(path)})
     if "error" in reply:
@@ -23,17 +23,18 @@ def check_round_trip(adapter: Adapter, contract: str, path: Path, *, valid: bool
     if not valid:
         if "text" in reply:
             raise Mismatch("verdict", REFUSED, ACCEPTED)
-        return
+        return reply
     document = json.loads(path.read_bytes())
     if "problems" in reply:
         if not {fault.pointer for fault in faults_in(reply)} <= set(_large_numbers(document)):
             raise Mismatch("verdict", ACCEPTED, describe_refusal(reply))
-        return
+        return reply
     try:
         dumped = json.loads(reply["text"])
     except (ValueError, RecursionError):
         raise Mismatch("text", "JSON", show(reply["text"])) from None
     expect(document, dumped, "value", wildcards=False)
+    return reply
 
 
 def _large_numbers(value: Any, pointer: str = "") -> Iterator[str]:

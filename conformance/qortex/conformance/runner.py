@@ -17,6 +17,7 @@ from qortex.conformance.adapter import Adapter, AdapterError
 from qortex.conformance.cases import Case, all_cases
 from qortex.conformance.documents import ask_adapter, ask_validator, lay_out
 from qortex.conformance.matching import CannotObserve, Mismatch, WrongProblem
+from qortex.conformance.packages import Expectations, Packages, package_adapters
 from qortex.conformance.profiles import PROFILES, ROUND_TRIP
 from qortex.conformance.results import Claims, Result, Run
 from qortex.conformance.round_trip import check_round_trip
@@ -74,6 +75,15 @@ class Runner(Struct, kw_only=True):
 
             attempts = map(partial(_attempt, claims, check), self.cases)
             return Run(hello["name"], claims, self.suite, self._collect(attempts))
+
+    def against_packages(self, output: Path, languages: list[str], expected: Expectations) -> Run:
+        """Run a team's cases against the generated packages themselves."""
+        claims = Claims(profiles=[ROUND_TRIP])
+        self._check(claims)
+        with package_adapters(output, languages, self.timeout) as adapters:
+            check = Packages(adapters, expected, self.cases).check
+            results = self._collect(map(partial(_attempt, claims, check), self.cases))
+        return Run(f"{output}: {', '.join(languages)}", claims, self.suite, results)
 
     def against_validator(self, command: Sequence[str]) -> Run:
         """Run level 1 for verdicts only. A command that cannot be told the contract gets seeds."""
@@ -148,6 +158,6 @@ def _attempt(claims: Claims, check: Callable[[Case, Path], None], case: Case) ->
 
 
 def _about(case: Case) -> str:
-    if case.profile == ROUND_TRIP:  # A drafted document is gone after the run.
+    if case.profile == ROUND_TRIP and case.file:  # A drafted document is gone after the run.
         return shorten(" ".join(case.content().decode(errors="replace").split()), 500)
     return case.scenario()["about"] if case.level > 1 else ""

@@ -1,5 +1,7 @@
-"""Drafts a conformance case for each constraint and field that no case tests yet."""
+"""Drafts the conformance cases of a set of contracts, and says what their packages must do."""
 
-from qortex.codegen.drafts.cases import Drafts, read_output
+from qortex.codegen.drafts.cases import Drafts
+from qortex.codegen.drafts.expectations import Expectations
+from qortex.codegen.drafts.output import generated_languages, output_record, read_output
 
-__all__ = ["Drafts", "read_output"]
+__all__ = ["Drafts", "Expectations", "generated_languages", "output_record", "read_output"]

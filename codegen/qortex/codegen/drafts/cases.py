@@ -1,6 +1,7 @@
 """Compares the contracts with a folder of cases, and drafts the cases that it lacks."""
 
 import json
+import math
 import re
 from collections import Counter, defaultdict
 from itertools import islice
@@ -25,7 +26,8 @@ class Drafts:
 
     A case that the `released` contracts would judge otherwise is only recommended, so that an
     implementation of that release still passes. `for_round_trips` adds the contracts' examples, and
-    the valid values that types tend to lose.
+    the valid values that types tend to lose. `most_places` bounds the work: the contracts share it,
+    and `left_out` then says how many fields have no case.
     """
 
     def __init__(
@@ -35,9 +37,11 @@ class Drafts:
         released: Path | None = None,
         *,
         for_round_trips: bool = False,
+        most_places: int = 10**9,
     ) -> None:
         self.files: dict[Path, str | None] = {}
         self.left: list[str] = []
+        self.left_out = ""
         self._folder, self._for_round_trips = folder, for_round_trips
         old = read_sources([released]).files if released and released.is_dir() else {}
         self._released = {file: validator(schema) for file, schema in old.items()}
@@ -57,8 +61,17 @@ class Drafts:
         known, seen = len(self._entries), set[str]()
         # What contracts share needs a case in only one of them: the one that has the most.
         counts = Counter(file for file, _ in self._documents)
-        for contract in sorted(contracts, key=lambda each: -counts[each.root.file]):
-            self._draft(contract, seen)
+        contracts.sort(key=lambda each: -counts[each.root.file])
+        spare, is_cut = most_places, False
+        for done, contract in enumerate(contracts):
+            sites = contract.sites(seen)
+            share = list(islice(sites, math.ceil(spare / (len(contracts) - done))))
+            self._draft(contract, share)
+            spare -= len(share)
+            is_cut = is_cut or next(sites, None) is not None
+        if is_cut:
+            fields = {field for contract in contracts for field in contract.fields()}
+            self.left_out = f"{len(fields - seen):,} of {len(fields):,} fields"
         self.left = [
             f'{place}: found no valid value; if there is one, show it in "examples"'
             for place in dict.fromkeys(self.left)
@@ -84,11 +97,11 @@ class Drafts:
                 for place, value in contract.values_in(document):
                     self._values[str(place), "value" in entry].append(value)
 
-    def _draft(self, contract: Contract, seen: set[str]) -> None:
+    def _draft(self, contract: Contract, sites: list[tuple[Site, bool]]) -> None:
         for example in contract.examples if self._for_round_trips else ():
             self._add(contract, "example", example, Probe("example", (), is_valid=True))
         # The innermost come first, since a document is named for the first site that asks for it.
-        for site, has_value in reversed(list(contract.sites(seen))):
+        for site, has_value in reversed(sites):
             if has_value:
                 more = round_trip_probes(site.place.node) if self._for_round_trips else ()
                 for probe in [*probes(site.place.node), *more]:
@@ -112,11 +125,10 @@ class Drafts:
         case = self._new_id(f"documents/{contract_name(file)}/{verdict}/{words}")
         entry: Entry = {"id": case, "level": 1, "requirement": "DOC-1", "file": f"{case}.json"}
         entry["contract"] = contract_name(file)
-        entry |= (
-            {"value": entry["file"]}
-            if probe.is_valid
-            else {"problem": _problem(contract, document)}
-        )
+        if probe.is_valid:
+            entry["value"] = entry["file"]
+        else:  # A round trip asks only for the verdict.
+            entry["problem"] = {} if self._for_round_trips else _problem(contract, document)
         if self._released:
             old = self._released.get(file)
             if old is None or old.is_valid(document) != probe.is_valid:
@@ -130,26 +142,6 @@ class Drafts:
             case = f"{stem}-{self._stems[stem]}".removesuffix("-1")
             if case not in self._entries and not (self._folder / f"{case}.json").exists():
                 return case
-
-
-def read_output(output: Path) -> Sources:
-    """The contracts in an output folder of codegen. Each language has the same schemas."""
-    packages = [output / "go", output / "typescript"]
-    indexes = [
-        *(each / "schemas/index.json" for each in packages),
-        *sorted(output.glob("python/**/schemas/index.json")),
-    ]
-    index = next(filter(Path.is_file, indexes), None)
-    if index is None:
-        raise ContractError(f"{output}: holds no contracts; name the --output of `qortex codegen`")
-    try:
-        entries = {each["file"]: each for each in json.loads(index.read_bytes()).values()}
-        files = {file: json.loads((index.parent / file).read_bytes()) for file in entries}
-        return Sources(
-            files, counts_rules=frozenset(f for f in files if entries[f]["counts_rules"])
-        )
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise ContractError(f"{index.parent}: {error}; generate it again") from None
 
 
 def _words(site: Site, probe: Probe) -> str:

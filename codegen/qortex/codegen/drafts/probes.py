@@ -81,7 +81,11 @@ def round_trip_probes(node: Schema) -> Iterator[Probe]:
     }
     if "properties" in node or "object" in types_of(node):
         kinds["unknown-field"] = holding("unknown", {"const": {"kept": [0.5, None]}})
-    if len(types := types_of(node)) > 1:
+    if {"integer", "number"}.intersection(types := types_of(node)):
+        kinds["negative"] = {"type": "number", "exclusiveMaximum": 0}
+    if "number" in types:
+        kinds["fraction"] = {"type": "number", "not": {"type": "integer"}}
+    if len(types) > 1:
         kinds |= {name: {"type": name} for name in types}
     yield from (Probe(name, (node, kind), is_valid=True) for name, kind in kinds.items())
 

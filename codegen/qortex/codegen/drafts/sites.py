@@ -1,10 +1,12 @@
 """The places of a contract where a document can have a value."""
 
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
+from itertools import chain
 from typing import Any
+
+from jsonschema_rs import Validator
 
 from qortex.codegen.samples import (
     NOTHING,
@@ -20,7 +22,7 @@ from qortex.codegen.samples import (
     with_true_count,
     without,
 )
-from qortex.codegen.sources import UNIONS, Place, Schema, Sources
+from qortex.codegen.sources import UNIONS, Place, Schema, Sources, subschemas
 
 _DEEPEST = 30
 _SECOND_TRY = 8
@@ -44,13 +46,16 @@ class Contract:
     """Makes documents of one contract, each with a chosen value at one site."""
 
     def __init__(self, sources: Sources, file: str) -> None:
-        schema = sources.files[file]
+        self._schema = schema = sources.files[file]
         self.root = Place(sources, file, "", without(schema, "definitions", "examples", "$schema"))
         self.examples: list[Any] = schema.get("examples", [])
         self.definitions = Definitions(schema.get("definitions", {}))
-        self.validator = validator(schema)
         self._search = Search(self.definitions)
         self._is_counted = file in sources.counts_rules
+
+    @cached_property
+    def validator(self) -> Validator:
+        return validator(self._schema)
 
     def documents(self, site: Site, *schemas: Schema, valid: bool) -> Iterator[Any]:
         """Valid or invalid documents whose value at `site` conforms to `schemas`."""
@@ -64,20 +69,24 @@ class Contract:
 
     def sites(self, seen: set[str]) -> Iterator[tuple[Site, bool]]:
         """Each site whose place is not in `seen`, outermost first, and whether it has a value."""
-        queue = deque([Site(self.root, known=self.examples)])
-        while queue:
-            site = queue.popleft()
+        # Lazily, since finding a site takes a search, and the caller may stop early.
+        groups: list[Iterable[Site]] = [[Site(self.root, known=self.examples)]]
+        for site in chain.from_iterable(groups):
             # A contract's root is a site even if another contract has used its schema.
-            if (site.place is self.root or str(site.place) not in seen) and len(
-                site.steps
-            ) < _DEEPEST:
-                has_value = any(True for _ in self._fitting(site))
-                yield site, has_value
-                if has_value:
-                    queue.extend([*self._beside(site), *self._inside(site)])
+            is_new = site.place is self.root or str(site.place) not in seen
+            if is_new and len(site.steps) < _DEEPEST:
+                if has_value := any(True for _ in self._fitting(site)):
+                    groups += [self._beside(site), self._inside(site)]
                     # A root that is a `$ref` can have the place of its target.
                     if site.place is not self.root or "$ref" not in site.place.node:
                         seen.add(str(site.place))
+                yield site, has_value
+
+    def fields(self) -> Iterator[str]:
+        """The place of each field that the contract declares."""
+        for pointer, node in subschemas(self._schema):
+            place = replace(self.root, pointer=pointer, node=node)
+            yield from (str(place.at("properties", key)) for key in node.get("properties", ()))
 
     def values_in(self, document: Any) -> Iterator[tuple[Place, Any]]:
         """Each value of a document, valid or not, with each place that may apply to it."""
