@@ -283,6 +283,41 @@ def test_real_buildlog_copies_no_rule_that_is_for_other_projects(
     assert served(folder=vault) == ["Shared", "Use the hidden door"]
 
 
+def test_real_buildlog_copies_no_such_rule_from_a_seed_that_was_published_by_hand(
+    real_buildlog, tmp_path, home
+):
+    import_rules(tmp_path, [rule("Shared"), rule("Use the hidden door", id="h", projects=["v"])])
+    qortex("project", "buildlog", "--output", home / "seed.yaml")
+    qortex("interop", "publish", home / "seed.yaml")
+    assert real_buildlog(INGEST_SEEDS) == [1, 0, 1, ["Shared"]]
+    [copy] = (tmp_path / ".buildlog/seeds").iterdir()
+    assert "hidden" not in copy.read_text()
+
+
+def test_real_buildlog_is_left_only_the_newest_of_the_seeds_that_it_skips(real_buildlog, tmp_path):
+    for number in range(4):
+        import_rules(tmp_path, [rule("Shared"), rule(f"Door {number}", id="h", projects=["vault"])])
+        newest = graph.publish_seed(graph.project_seed())
+        assert real_buildlog(INGEST_SEEDS)[:3] == [1, 0, 1]
+    assert interop.list_pending_seeds() == [newest]
+    vault = repository("vault", "https://example.org/acme/vault.git")
+    assert served(folder=vault) == ["Shared", "Door 3"]
+
+
+def test_real_buildlogs_approved_lesson_comes_back_to_it(real_buildlog, programs):
+    real_buildlog(
+        """
+        from buildlog.core.operations import learn_from_review
+        learn_from_review(pathlib.Path("buildlog"), [dict(severity="major", category="workflow", description="d", rule_learned="Review twice")])
+        print(0)
+        """
+    )
+    graph.ingest_emissions()
+    graph.approve_rules(each.rule.provenance.id for each in graph.review_rules())
+    graph.load_into_buildlog(graph.project_seed(), programs / "python")
+    assert real_buildlog(SERVED)["qortex"] == ["Review twice"]
+
+
 def test_real_buildlogs_accepted_sessions_count_for_their_rules(real_buildlog, programs, tmp_path):
     import_rules(tmp_path, [rule(TEXTS[0])])
     graph.publish_seed(graph.project_seed())

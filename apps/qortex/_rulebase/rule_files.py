@@ -19,10 +19,17 @@ RuleData = dict[str, Any]
 DEFAULT_CATEGORY = "general"
 # The domain of the rules of instruction files, unless a person names another.
 INSTRUCTIONS = "instructions"
-# A curated rule states these beside its text, and a seed's rule in its provenance.
-_STATED = [each for each in Provenance.__struct_fields__ if each in CuratedRule.__struct_fields__]
 
 logger = logging.getLogger("qortex.rules")
+
+
+def declared_fields(form: type[msgspec.Struct]) -> list[str]:
+    """The fields that a generated type has from its contract."""
+    return [name for name in form.__struct_fields__ if name != "other_fields"]
+
+
+# A curated rule states these beside its text, and a seed's rule in its provenance.
+_STATED = [each for each in declared_fields(Provenance) if each in declared_fields(CuratedRule)]
 
 
 def load_rules(path: StrPath) -> Document[Seed | RuleFile]:
@@ -82,7 +89,8 @@ def without_privileges(rule: RuleData) -> RuleData:
 
 def known_fields(data: RuleData, form: type[msgspec.Struct], *barred: str) -> RuleData:
     """The fields that a contract has checked."""
-    return {k: v for k, v in data.items() if k in form.__struct_fields__ and k not in barred}
+    allowed = {*declared_fields(form)}.difference(barred)
+    return {name: value for name, value in data.items() if name in allowed}
 
 
 def as_rule(rule: RuleData | str) -> Rule:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from qortex.cli.asking import agrees, ask
 from qortex.cli.framework import Command, json_option
@@ -93,6 +94,10 @@ class _Dialogue:
         if now.rule.provenance.id != rule_id or proposal.state != now.state == "rejected":
             self.position += 1  # An earlier decision has replaced it, or taken it in.
             return True
+        standing = (self.graph.show_rule(each.rule.provenance.id) for each in proposal.opposes)
+        proposal = replace(
+            proposal, opposes=[each for each in standing if each.state != "rejected"]
+        )
         facts = [("id", rule_id), ("learned", sightings(proposal)), *background(proposal)]
         say(f"\n{whole(f'{self.position + 1} of {len(self.proposals)}', proposal.rule, facts)}")
         while (keys := ask("[a]pprove, [e]dit, [r]eject, [s]kip, or ? for more:").lower()) != "q":
@@ -139,8 +144,7 @@ class _Dialogue:
             changes["paths"] = ask("Only for these files (globs, or none):").split()
         if "g" in keys:
             changes["guard"] = _ask_for_guard(rule)
-        replaced = [self.graph.show_rule(each.rule.provenance.id) for each in proposal.opposes]
-        replaced = [each for each in replaced if each.state != "rejected" and _gives_way(each)]
+        replaced = [*filter(_gives_way, proposal.opposes)]
         if "x" in keys and not replaced:
             like = proposal.resembles.provenance.id if proposal.resembles else proposal.similar_to
             replaced = [self.graph.show_rule(ask("Id of the rule to retire:", like or ""))]

@@ -50,9 +50,10 @@ def background(record: RuleRecord) -> Facts:
 
     stories = ("\n".join(filter(is_news, each.splitlines())) for each in record.mistakes)
     facts = [("after the mistake", story) for story in dict.fromkeys(stories) if story]
-    if record.similar_to:
+    opposed = [each.rule.provenance.id for each in record.opposes]
+    if record.similar_to and record.similar_to not in opposed:
         facts.append(("much like the proposal", printable(record.similar_to)))
-    if (like := record.resembles) and all(each.rule != like for each in record.opposes):
+    if (like := record.resembles) and like.provenance.id not in opposed:
         facts.append(("much like the rule", cited(like)))
     facts += [("contradicts", cited(each.rule)) for each in record.opposes]
     return facts + [("warning", each) for each in record.cautions]

@@ -41,7 +41,7 @@ from qortex.graph.domains import add_domains
 from qortex.graph.projects import note_project
 from qortex.graph.proposals import record
 from qortex.graph.rules import NeedsConsent
-from qortex.interop import InvalidDocument
+from qortex.interop import InvalidDocument, json_value
 
 
 class RuleSet(msgspec.Struct):
@@ -126,7 +126,7 @@ def import_rule_sets(
         if each.own:
             projects.add(project := find_project(each.folder))
             source = Source(names[0], "instructions", project.id, path=path)
-        rules = complete_rules(each.data or msgspec.to_builtins(each.rules), each.domain)
+        rules = complete_rules(each.data or json_value([*each.rules]), each.domain)
         rules = [*map(without_secrets, rules)] if each.copy else rules
         files[source.name], gone[source.name] = (source, names, rules), each.withdrawn
     under = [(folder, source_names(folder)) for folder in folders]
@@ -137,9 +137,9 @@ def import_rule_sets(
             is_new = known.isdisjoint(names)
             renamed = _former_names(db, source.path or "", rules) - files.keys() if is_new else ()
             rename_sources(db, [*names, *renamed], source.name)
-            if not (force or dry_run):
-                _check_checkout(db, source, rules)
+            elsewhere = [] if force or dry_run else _from_another_checkout(db, source)
             lost |= replace_rules(db, source, _without_rejected(db, rules)).retired
+            _check_none_is_lost(db, source, elsewhere)
             db.execute("DELETE FROM decided WHERE source = :name", {"name": source.name})
             note_decided(db, source.name, gone[source.name])
         for folder, names in under:
@@ -174,24 +174,25 @@ def forget_source(store: Store, path: StrPath) -> int:
         return forget_sources(db, found)
 
 
-def _check_checkout(db: sqlite3.Connection, source: Source, rules: list[RuleData]) -> None:
-    """Raise `NeedsConsent` if a file lacks or changes what another checkout's copy of it held."""
-    query = "SELECT path, id, body FROM active_rules WHERE source = :name AND path != :path"
-    rows = db.execute(query, {"name": source.name, "path": source.path}).fetchall()
-    if not rows or source.kind == "instructions":  # Each checkout is served its own of those.
-        return
+def _from_another_checkout(db: sqlite3.Connection, source: Source) -> list[sqlite3.Row]:
+    """The rules of a file, if its last import was from a checkout that may be ahead."""
+    rows = db.execute(
+        """SELECT number, path, id, json_extract(body, '$.rule') AS text FROM active_rules
+        WHERE source = :name AND path != :path AND kind != 'instructions'""",
+        {"name": source.name, "path": source.path},
+    ).fetchall()
+    if not rows:
+        return []
     last, here = os.path.realpath(rows[0]["path"]), os.path.realpath(source.path or "")
     is_worktree = os.path.isfile(f"{checkout_of(here)}/.git")
-    if last != here and (is_worktree or os.path.exists(last)):
-        kept = {canonical(_without_evidence(rule)) for rule in rules}
-        held = [(row["id"], msgspec.json.decode(row["body"])) for row in rows]
-        if lost := {key: rule["rule"] for key, rule in held if canonical(rule) not in kept}:
-            reason = f"{source.path} would retire or change these rules of {last} in every checkout"
-            raise NeedsConsent(reason, lost)
+    return rows if last != here and (is_worktree or os.path.exists(last)) else []
 
 
-def _without_evidence(rule: RuleData) -> RuleData:
-    return rule | {"provenance": {k: v for k, v in rule["provenance"].items() if k != "evidence"}}
+def _check_none_is_lost(db: sqlite3.Connection, source: Source, rows: list[sqlite3.Row]) -> None:
+    kept = {*column(db, "SELECT number FROM rules WHERE source = :name", name=source.name)}
+    if lost := {row["id"]: row["text"] for row in rows if row["number"] not in kept}:
+        what = f"retire or change these rules of {rows[0]['path']} in every checkout"
+        raise NeedsConsent(f"{source.path} would {what}", lost)
 
 
 def _end_copies(db: sqlite3.Connection, name: str, forgotten: Collection[str]) -> None:

@@ -157,7 +157,7 @@ def publish_seed(
     rest = seed["persona"], domain, config, emit_signal
     if general is not seed:
         write_seed_to_pending(general, *rest)
-    path = write_seed_to_pending(seed, *rest, as_json=general is not seed)
+    path = write_seed_to_pending(seed, *rest)
     clear_superseded(SeedSpool(config), seed)
     return path
 
@@ -168,11 +168,9 @@ def clear_superseded(spool: SeedSpool, seed: dict[str, Any]) -> None:
     The real buildlog never takes them, and would report each one at every scan.
     """
     new = seed["metadata"].get("covers")
-    for path in spool.paths(spool.pending) if new else ():
+    for path in [p for p in spool.paths(spool.pending) if new and p.suffix == ".json"]:
         # A consumer may take it first, and then there is nothing left to do.
         with suppress(OSError, InvalidDocument):
-            if path.suffix != ".json":
-                continue
             older = spool.parse(path.name, read_regular(path, MAX_DOCUMENT_BYTES)).data
             old = older["metadata"].get("covers", {})
             if (

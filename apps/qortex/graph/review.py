@@ -12,7 +12,7 @@ from qortex._rulebase.database import Store, column, to_json, transaction
 from qortex._rulebase.erased import ERASED, ErasedTexts
 from qortex._rulebase.errors import InvalidArgument
 from qortex._rulebase.identity import fingerprint, plain_wording, wording_key
-from qortex._rulebase.rule_files import RuleData, as_rule, logger, stored_rules
+from qortex._rulebase.rule_files import RuleData, as_rule, declared_fields, logger, stored_rules
 from qortex._rulebase.secrets import redact
 from qortex._rulebase.sources import Source, replace_rules, retire_rules
 from qortex._rulebase.sweeping import Erasure
@@ -54,7 +54,7 @@ def approve_rules(
         raise InvalidArgument("a rule is for some projects or for everywhere, not both")
     guards = msgspec.to_builtins(argument(guard or {}, Guard, "guard"))
     if (guard or {}).keys() - guards.keys():
-        raise InvalidArgument(f"a guard has only {' and '.join(Guard.__struct_fields__)}")
+        raise InvalidArgument(f"a guard has only {' and '.join(declared_fields(Guard))}")
     changes = {
         "rule": text,
         "paths": paths and [*filter(None, argument(paths, list[str], "paths"))],

@@ -162,6 +162,13 @@ def test_review_passes_over_a_proposal_that_it_has_just_replaced(shop):
     assert served() == ["Use pnpm, never npm"]
 
 
+def test_opposite_that_was_just_rejected_is_not_mentioned(shop):
+    learn("Use npm")
+    learn("Use pnpm, never npm")
+    assert "contradicts" not in command("review", stdin="r\na\n").stdout
+    assert served() == ["Use pnpm, never npm"]
+
+
 def test_opposite_in_another_project_is_left_alone(shop, blog):
     learn("Use npm", folder=blog)
     graph.approve_rules(proposals().values())

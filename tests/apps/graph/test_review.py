@@ -41,7 +41,10 @@ def test_review_shows_every_text_that_will_be_served(words):
     texts = {name: f"<{name}>" for name in ("category", "context", "antipattern", "rationale")}
     links = [{"url": "<url>", "title": "<title>"}]
     given = rule("<rule>", domain="<domain>", tags=["<tag>"], paths=["<path>"], references=links)
-    emit(seed(given | texts | {"x_note": "<unknown>"}), "learned_rules")
+    emit(
+        seed(given | texts | {"x_note": "<unknown>", "other_fields": {"a": "<other>"}}),
+        "learned_rules",
+    )
     graph.ingest_emissions()
     shown = command(*words).stdout
     graph.approve_rules(proposals().values())
