@@ -23,7 +23,7 @@ _MOST_TASK_CHARACTERS = 20_000
 # A small store says little about which words are rare, so it is judged among this many others.
 _IMAGINED_RULES = 300
 # The cosine from which a match is clear. It was set on real prompts, as were the three weights.
-_CLEAR = 0.27
+_CLEAR = 0.22
 _WEIGHT_OF_DETAIL = 0.5
 _WEIGHT_OF_EVERYDAY_WORD = 0.5
 _WEIGHT_OF_UNKNOWN_WORD = 0.6

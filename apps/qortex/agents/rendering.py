@@ -1,38 +1,36 @@
 """The project's rules, written into the instruction files that coding agents read by themselves."""
 
 import hashlib
+import os
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from qortex._rulebase.instructions.checkout import read_file
+from qortex._rulebase.instructions import OVERRIDE
+from qortex._rulebase.instructions.checkout import HandWritten
 from qortex._rulebase.instructions.finding import agent_of, find_files, governed_folder
 from qortex._rulebase.instructions.front_matter import read_front_matter
-from qortex._rulebase.instructions.loaded import (
-    CODEX_BYTES,
-    OVERRIDE,
-    gemini_file_names,
-    loaded_files,
-)
 from qortex._rulebase.instructions.markers import find_block, with_block
 from qortex._rulebase.instructions.text_files import read_text, refuse, split_lines
-from qortex._rulebase.instructions.wording import is_negative
 from qortex._rulebase.projects import find_project
 from qortex._system.files import StrPath, replace_file
 from qortex._system.text import suggest
+from qortex.agents.clients import CLIENTS
 from qortex.agents.formats import FORMATS, Format, spelled_out
 from qortex.agents.items import as_item
+from qortex.agents.loaded import loaded_files
 from qortex.buildlog import Buildlog, InvalidArgument, Skill
 from qortex.interop import InteropError
 
 # Prettier would change the rules' text, and the next rendering would change it back.
 _OPENING = "<!-- prettier-ignore-start -->\n\n## Rules\n"
 _CLOSING = "\n<!-- prettier-ignore-end -->"
+# Codex reads no more than this of all its files together, and no other file grows past it either.
+_MOST_BYTES = 32 * 1024
 
 
 class NothingToRender(InteropError):
@@ -144,6 +142,10 @@ class _Draft:
     def _listed(self) -> list[Path]:
         return find_files(self.root)
 
+    @cached_property
+    def _gemini_names(self) -> list[str]:
+        return CLIENTS["gemini"].instruction_files(str(self.root), [str(self.root)], os.path.isfile)
+
     def text(self, path: Path) -> str:
         if (text := self._by_target.get(path.resolve())) is not None:
             return text
@@ -175,14 +177,15 @@ class _Draft:
             return result
         for main in self._main_files(name):
             read = self._read_with(main, name)
-            unstated = _not_hand_written(approved, read, self.root)
+            hand_written = HandWritten(self.root, read)
+            unstated = [skill for skill in approved if not hand_written.holds(asdict(skill))]
             own = _files(FORMATS[name], main, self.root, [])
             others = {*map(Path.resolve, read)} - {*map(Path.resolve, own)}
             blocks = "".join(map(self.block, others))
             wanted = [each for each in unstated if not (blocks and _holds(blocks, each))]
             result.hand_written = len(approved) - len(unstated)
             result.rendered_elsewhere = len(unstated) - len(wanted)
-            room = CODEX_BYTES - (_longest_chain(read, self.root) if name == "agents" else 0)
+            room = _MOST_BYTES - (_longest_chain(read, self.root) if name == "agents" else 0)
             for path, (keys, members) in _files(FORMATS[name], main, self.root, wanted).items():
                 if members or self.block(path):
                     file = self._write(path, keys, members, room, FORMATS[name].max_lines)
@@ -191,16 +194,14 @@ class _Draft:
 
     def _is_agents_file(self, name: str) -> bool:
         """Whether AGENTS.md takes the place of another format's main file."""
-        if name == "gemini" and FORMATS[name].main not in (
-            names := gemini_file_names(str(self.root))
-        ):
-            return self._agents_file.name in names
+        if name == "gemini" and FORMATS[name].main not in self._gemini_names:
+            return self._agents_file.name in self._gemini_names
         main = self.root / FORMATS[name].main
         return name != "agents" and main.resolve() == self._agents_file.resolve()
 
     def _main_files(self, name: str) -> list[Path]:
         main, override = self.root / FORMATS[name].main, self.root / OVERRIDE
-        if name == "gemini" and main.name not in gemini_file_names(str(self.root)):
+        if name == "gemini" and main.name not in self._gemini_names:
             refuse(main, "unread", "Gemini would not read it; add it to `context.fileName`")
         # Codex skips an override that is empty.
         return [main, override] if name == "agents" and self.text(override).strip() else [main]
@@ -212,7 +213,7 @@ class _Draft:
             return [each for each in files if agent_of(each) == name]
         if main == self._agents_file:  # Only Codex reads the override in its place.
             files.discard(self.root / OVERRIDE)
-        client = "codex" if name == "agents" else name
+        client = CLIENTS["codex" if name == "agents" else name]
         folders = map(str, filter(None, map(governed_folder, files)))
         loaded = loaded_files(client, str(self.root), folders, {*map(str, files)}.__contains__)
         return [path for path in map(Path, loaded) if path.is_relative_to(self.root)]
@@ -229,7 +230,7 @@ class _Draft:
         base = old or (f"---\n{keys}\n---\n" if keys else "")
         items = _fitting(members, with_block(base, _body([]), path), max_bytes, max_lines)
         if members and not items:
-            limit = f"{CODEX_BYTES // 1024} KiB" + (f" and {max_lines} lines" if max_lines else "")
+            limit = f"{_MOST_BYTES // 1024} KiB" + (f" and {max_lines} lines" if max_lines else "")
             message = f"no rule has room within the {limit} that the agent reads"
             refuse(path, "too-large", f"{message}; shorten the instructions or the rules")
         new = with_block(base, _body(items) if items else "", path)
@@ -263,21 +264,6 @@ def _name_for(globs: list[str]) -> str:
     joined = "\n".join(globs)
     words = "-".join(re.findall("[a-z0-9]+", joined.lower()))[:30].strip("-")
     return f"{words}-{hashlib.sha256(joined.encode()).hexdigest()[:8]}".lstrip("-")
-
-
-def _not_hand_written(skills: list[Skill], files: list[Path], root: Path) -> list[Skill]:
-    """The skills that these files do not already state, in the same sense and for all paths."""
-    stated = defaultdict(list)
-    for path in filter(Path.exists, files):
-        for rule in read_file(path, root, beside=[], prose=True)[0]:
-            sense = rule.rule, rule.context or "", is_negative(rule.category or "")
-            stated[sense].append(sorted(rule.paths or ()))
-
-    def is_stated(skill: Skill) -> bool:
-        scopes = stated[skill.rule, skill.context, is_negative(skill.category)]
-        return [] in scopes or sorted(skill.paths) in scopes
-
-    return [skill for skill in skills if not is_stated(skill)]
 
 
 def _holds(blocks: str, skill: Skill) -> bool:

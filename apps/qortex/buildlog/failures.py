@@ -6,6 +6,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 
 import msgspec
 
@@ -14,16 +15,18 @@ from qortex._rulebase.erased import ErasedTexts
 from qortex._rulebase.identity import digest, resolution_id
 from qortex._rulebase.rule_files import DEFAULT_CATEGORY
 from qortex._system.text import shorten
+from qortex.buildlog.lessons import suspend_reversed
+from qortex.buildlog.matching import steady
 from qortex.buildlog.mistakes import record_mistake
 from qortex.buildlog.outbox import recording
-from qortex.buildlog.scope import rules_in_scope, served_texts
-from qortex.buildlog.serving import Serving
+from qortex.buildlog.records import Skill, skills_of
+from qortex.buildlog.scope import rules_in_scope
+from qortex.buildlog.visits import Visit
 
 _MOST_PRESCRIBERS = 3
 
-_VARYING = re.compile(r"\b(?=[a-f]*\d)[0-9a-f]{7,}\b|\d+|(?<![\w.])(?:/tmp|/var|/private)/\S+")
 _CODE = re.compile(r"```\w*\n(.*?)```|`([^`\n]+)`", re.DOTALL)
-_PLACEHOLDER = re.compile(r"[<\[{$].*|\.\.\.|…|[A-Z_]+")
+_NAME = re.compile(r"-.*|[a-z][a-z:_-]*")
 
 
 class Failure(msgspec.Struct):
@@ -39,7 +42,10 @@ class Failure(msgspec.Struct):
 
 
 class Recurrence(msgspec.Struct):
-    """A proposal. `prescribed_by` has the ids of the active rules that give the failing command."""
+    """A proposal. `prescribed_by` has the active rules that give the failing command.
+
+    Each is an id, or for a rule of an instruction file, its place such as `CLAUDE.md:12`.
+    """
 
     id: str
     rule: str
@@ -47,14 +53,15 @@ class Recurrence(msgspec.Struct):
     prescribed_by: list[str]
 
 
-def record_failures(here: Serving, failures: Sequence[Failure]) -> list[Recurrence]:
-    """Keep the failures, and emit as a mistake each one that two sessions have now had."""
+def record_failures(here: Visit, failures: Sequence[Failure]) -> tuple[int, list[Recurrence]]:
+    """Keep the failures, and count the new ones. Each that two sessions have had is proposed."""
     if not failures:
-        return []
+        return 0, []
     here.refresh()
     recurrences = []
     with recording(here.store, here.db):
-        for key in _store(here.db, here.project, failures):
+        keys = _store(here.db, here.project, failures)
+        for key in sorted({*keys}):
             rows = here.db.execute(
                 """SELECT rowid, made, command, error, fix, paths, proposed FROM failures
                 WHERE project = :project AND key = :key ORDER BY proposed IS NULL, made""",
@@ -63,43 +70,56 @@ def record_failures(here: Serving, failures: Sequence[Failure]) -> list[Recurren
             for group in _groups(rows):
                 if len(group) > 1 and not all(row["proposed"] for row in group):
                     recurrences.append(_propose(here, group))
-    return sorted(recurrences, key=lambda each: -each.sessions)
+    return len(keys), sorted(recurrences, key=lambda each: -each.sessions)
 
 
-def _propose(here: Serving, group: list[sqlite3.Row]) -> Recurrence:
+def _propose(here: Visit, group: list[sqlite3.Row]) -> Recurrence:
     """All of a group's mistakes have one resolution, so the graph makes one proposal of them."""
-    fixes = Counter(_steady(row["fix"]) for row in group)
-    text = group[0]["proposed"] or _as_rule(max(group, key=lambda row: fixes[_steady(row["fix"])]))
-    rules = served_texts(here.db, rules_in_scope(here))
+    fixes = Counter(row["fix"] for row in group)
+    usual = max(group, key=lambda row: (fixes[row["fix"]], row["made"]))
+    text = group[0]["proposed"] or _as_rule(usual)
+    rules = skills_of(here.db, rules_in_scope(here))
     named: dict[str, str] = {}
     for row in (row for row in group if not row["proposed"]):
-        prescribers = [(rule_id, words) for rule_id, words in rules if _prescribes(words, row)]
-        culprits = prescribers[:_MOST_PRESCRIBERS]
+        prescribers = [each for each in rules if _prescribes(each.rule, row)][:_MOST_PRESCRIBERS]
+        culprits = [(_place(each, here.checkout), each.rule) for each in prescribers]
         named |= dict(culprits)
         story = [f"{_code(row['command'])} failed, and {_code(row['fix'])} worked."]
         story += [
-            f"The rule {rule_id} gives the failing command: {shorten(words, 200)}"
-            for rule_id, words in culprits
+            f"The rule {place} gives the failing command: {shorten(words, 200)}"
+            for place, words in culprits
         ]
         mistake = {
             "error_class": DEFAULT_CATEGORY,  # Any other would be served as a label.
             "description": row["error"],
             "context": "\n".join(story),
             "resolution_action": text,
+            "failure": {name: usual[name] for name in ("command", "error", "fix")},
             "paths": json.loads(row["paths"]),
         }
         record_mistake(here, mistake, at=datetime.fromtimestamp(row["made"], UTC))
         statement = "UPDATE failures SET proposed = :text WHERE rowid = :number"
         here.db.execute(statement, {"text": text, "number": row["rowid"]})
+    suspend_reversed(here, resolution_id(text), text)
     return Recurrence(resolution_id(text), text, len(group), [*named])
 
 
+def _place(rule: Skill, checkout: str) -> str:
+    """Where a person finds the rule. The graph does not know the ids of a checkout's own rules."""
+    if not rule.file:
+        return rule.id
+    lines = Path(checkout, rule.file).read_text("utf-8").split("\n")
+    opening = rule.rule.splitlines()[0]
+    numbers = [number for number, line in enumerate(lines, 1) if opening in line]
+    return f"{rule.file}:{numbers[0]}" if numbers else rule.file
+
+
 def _store(db: sqlite3.Connection, project: str, failures: Iterable[Failure]) -> list[str]:
-    """The keys of those that are new. A resumed session's transcript repeats the earlier one's."""
-    keys, erased = set(), ErasedTexts(db)
+    """The key of each that is new. A resumed session's transcript repeats the earlier one's."""
+    keys, erased = [], ErasedTexts(db)
     for failure in sorted(failures, key=lambda each: each.made):
         row = msgspec.structs.asdict(failure)
-        key = digest(_steady(f"{failure.program} {failure.error}").lower())[:16]
+        key = digest(steady(f"{failure.program} {failure.error}").lower())[:16]
         if (
             not erased.are_in(row)
             and db.execute(
@@ -111,30 +131,25 @@ def _store(db: sqlite3.Connection, project: str, failures: Iterable[Failure]) ->
                 row | {"project": project, "key": key, "paths": to_json(failure.paths)},
             ).rowcount
         ):
-            keys.add(key)
-    return sorted(keys)
+            keys.append(key)
+    return keys
 
 
 def _groups(rows: Sequence[sqlite3.Row]) -> list[list[sqlite3.Row]]:
     """One error, such as `HTTP 404`, can have several causes. Their fixes tell them apart."""
     groups: list[tuple[set[str], list[sqlite3.Row]]] = []
     for row in rows:
-        old, new = set(_steady(row["command"]).split()), set(_steady(row["fix"]).split())
+        old, new = set(steady(row["command"]).split()), set(steady(row["fix"]).split())
         marks = {
-            _steady(row["command"]),
+            steady(row["command"]),
             *(f"-{x}" for x in old - new),
             *(f"+{x}" for x in new - old),
-        }
+        } - {"-...", "+..."}
         if group := next((members for first, members in groups if first & marks), None):
             group.append(row)
         else:
             groups.append((marks, [row]))
     return [members for _, members in groups]
-
-
-def _steady(text: str) -> str:
-    """`text` without the numbers, hashes and temporary paths that differ from run to run."""
-    return _VARYING.sub("0", text)
 
 
 def _as_rule(row: sqlite3.Row) -> str:
@@ -154,9 +169,8 @@ def _prescribes(rule: str, row: sqlite3.Row) -> bool:
 
 
 def _is_in(code: str, command: str) -> bool:
-    words = _steady(code.partition(" #")[0]).split()
-    wanted, given = (
-        [x for x in words if not _PLACEHOLDER.fullmatch(x)],
-        iter(_steady(command).split()),
-    )
+    """Whether the command has the code's program, plain words and options, in their order."""
+    words = code.partition(" #")[0].split()
+    wanted = [x.partition("=")[0] for x in [*words[:1], *filter(_NAME.fullmatch, words[1:])]]
+    given = (word.partition("=")[0] for word in command.split())
     return bool(wanted) and all(word in given for word in wanted)

@@ -1,4 +1,4 @@
-"""Learning from reviews. A lesson serves at once in its own project, and is proposed to all."""
+"""Lessons from a review or a person. Each serves at once in its project, and is proposed."""
 
 import sqlite3
 from collections.abc import Mapping, Sequence
@@ -7,16 +7,26 @@ from typing import Any
 import msgspec
 
 from qortex._rulebase.arguments import argument
-from qortex._rulebase.database import Store
+from qortex._rulebase.database import Store, column
 from qortex._rulebase.erased import ERASED, ErasedTexts
-from qortex._rulebase.identity import EXPERIENCE, LESSON_PREFIX, digest, plain_wording, wording_key
+from qortex._rulebase.identity import (
+    EXPERIENCE,
+    LESSON_PREFIX,
+    digest,
+    fingerprint,
+    plain_wording,
+    wording_key,
+)
 from qortex._rulebase.rule_files import RuleData, as_rule
+from qortex._rulebase.similarity import reverses
 from qortex._rulebase.sources import Source, replace_rules
 from qortex._system.clock import as_utc
 from qortex._system.files import StrPath
 from qortex.buildlog.manifest import SOURCE
+from qortex.buildlog.matching import REMEMBERED
 from qortex.buildlog.outbox import enqueue, recording
-from qortex.buildlog.projects import visit
+from qortex.buildlog.scope import fields_of, rules_in_scope
+from qortex.buildlog.visits import Visit, visit
 from qortex.contracts import LearnedRules, ReviewIssue, Rule, SeedMetadata
 from qortex.interop import VERSION
 
@@ -65,22 +75,66 @@ def learn_from_review(
         }
         for each in argument(issues, list[ReviewIssue], "issues")
     ]
-    rules, new = {}, set()
     with visit(store, folder) as here:
-        cleaned = ErasedTexts(here.db).clean(given)
-        lessons = [each for each in cleaned if plain_wording(each["rule"]) not in ("", ERASED)]
-        with recording(store, here.db):
-            for lesson in lessons:
-                wording = wording_key(lesson["rule"])
-                rules[wording], count = _count(here.db, here.project, wording, lesson)
-                if count == 1:
-                    new.add(wording)
-            if learned := [*rules.values()]:
-                holder = Source(f"lessons:{here.project}", "unreviewed", here.project)
-                persona = f"{SOURCE}_{here.project}"
-                replace_rules(here.db, holder, learned, persona, lambda r: r["wording"] in rules)
-                emission = _emission(learned, persona, here.address())
-                enqueue(here.db, "learned_rules", here.project, emission)
+        return _learn(here, given)
+
+
+def remember(here: Visit, texts: Sequence[str], *, again: bool = False) -> list[Rule]:
+    """Keep lessons that a person typed, and return them as they are stored.
+
+    One that the project has had is passed over, unless it is typed `again`.
+    """
+    query = "SELECT wording FROM lessons WHERE project = :project"
+    known = () if again else {*column(here.db, query, project=here.project)}
+    heard = {wording_key(text): text for text in ErasedTexts(here.db).clean([*texts])}
+    given = [
+        {"rule": text, "category": REMEMBERED, "weight": None, "source": None}
+        for wording, text in heard.items()
+        if wording not in known
+    ]
+    review = _learn(here, given, is_typed=True) if given else Review([], [], 0)
+    return review.new + review.reinforced
+
+
+def suspend_reversed(here: Visit, rule_id: str, text: str) -> None:
+    """Stop serving this project the lessons that a new one reverses, and serve the new one."""
+    row = {"project": here.project, "newer": rule_id, "fingerprint": fingerprint(text)}
+    here.db.execute("DELETE FROM reversals WHERE project = :project AND older = :newer", row)
+    query = "SELECT number FROM rules WHERE id GLOB :lesson"
+    numbers = column(here.db, query, lesson=f"{LESSON_PREFIX}*")
+    lessons = rules_in_scope(here, among=numbers, once=False, local=False)
+    for lesson, fields in zip(lessons, fields_of(here.db, lessons), strict=True):
+        texts = [fields["rule"]]
+        match fields.get("failure"):  # Its reviewer may have given a fix other words.
+            case {"command": str(command), "fix": str(fix)}:
+                texts.append(f"{fix} instead of {command}")
+        if lesson.id != rule_id and any(reverses(text, older) for older in texts):
+            here.db.execute(
+                """REPLACE INTO reversals (project, older, newer, fingerprint)
+                VALUES (:project, :older, :newer, :fingerprint)""",
+                row | {"older": lesson.id},
+            )
+
+
+def _learn(here: Visit, given: list[dict[str, Any]], *, is_typed: bool = False) -> Review:
+    rules, new = {}, set()
+    cleaned = ErasedTexts(here.db).clean(given)
+    lessons = [each for each in cleaned if plain_wording(each["rule"]) not in ("", ERASED)]
+    holder = Source(f"lessons:{here.project}", "unreviewed", here.project)
+    persona = f"{SOURCE}_{here.project}"
+    with recording(here.store, here.db):
+        for lesson in lessons:
+            wording = wording_key(lesson["rule"])
+            rules[wording], count = _count(here.db, here.project, wording, lesson)
+            if count == 1:
+                new.add(wording)
+        if learned := [*rules.values()]:
+            replace_rules(here.db, holder, learned, persona, lambda r: r["wording"] in rules)
+            emission = _emission(learned, persona, here.address())
+            enqueue(here.db, "learned_rules", here.project, emission)
+        # In the order in which they were typed, so that the last word holds.
+        for rule in learned if is_typed else ():
+            suspend_reversed(here, rule["provenance"]["id"], rule["rule"])
     return Review(
         new=[as_rule(rule) for wording, rule in rules.items() if wording in new],
         reinforced=[as_rule(rule) for wording, rule in rules.items() if wording not in new],

@@ -6,7 +6,15 @@ from typing import TypeVar
 import msgspec
 
 from qortex._rulebase.identity import EXPERIENCE
-from qortex.contracts import Concept, Edge, ManifestProvenance, ManifestRule, Relation, Severity
+from qortex.contracts import (
+    Concept,
+    Edge,
+    FailedCommand,
+    ManifestProvenance,
+    ManifestRule,
+    Relation,
+    Severity,
+)
 
 CHAIN_RELATIONS: dict[str, Relation] = {
     "escalation": "refines",
@@ -43,6 +51,8 @@ class Mistake(msgspec.Struct, frozen=True, kw_only=True):
     resolution_action: str | None = None
     context: str | None = None
     severity: Severity | None = None
+    failure: FailedCommand | None = None
+    """The command that failed and its fix, if a hook captured them."""
     paths: tuple[str, ...] = ()
     """The files that it was about. They help to find its rule, and are never sent."""
     warnings: tuple[str, ...] = ()
@@ -86,7 +96,10 @@ def resolution_rule(mistake: Mistake) -> Iterator[Part]:
             id=f"bl:{mistake.id}", domain=EXPERIENCE, derivation="explicit", confidence=0.6
         )
         yield ManifestRule(
-            rule=mistake.resolution_action, category=mistake.error_class, provenance=origin
+            rule=mistake.resolution_action,
+            category=mistake.error_class,
+            provenance=origin,
+            failure=mistake.failure or msgspec.UNSET,
         )
 
 

@@ -21,11 +21,7 @@ from qortex._system.files import StrPath, random_id
 from qortex._system.text import printable
 from qortex.buildlog.manifest import build_manifest, logger
 from qortex.buildlog.mappers import DEFAULT_REGISTRY, EdgeMapperRegistry, Mistake, Prior
-from qortex.buildlog.outbox import enqueue, recording
-from qortex.buildlog.projects import visit
-from qortex.buildlog.scope import in_checkout
-from qortex.buildlog.serving import Serving
-from qortex.buildlog.sessions import (
+from qortex.buildlog.open_sessions import (
     NO_SESSION,
     AmbiguousSession,
     NoSession,
@@ -33,6 +29,9 @@ from qortex.buildlog.sessions import (
     choose_session,
     own_key,
 )
+from qortex.buildlog.outbox import enqueue, recording
+from qortex.buildlog.scope import in_checkout
+from qortex.buildlog.visits import Visit, visit
 from qortex.contracts import Severity
 
 # The numbers and hashes in an error differ from one time to the next.
@@ -80,7 +79,7 @@ def log_mistake(
 
 
 def record_mistake(
-    here: Serving,
+    here: Visit,
     fields: dict[str, Any],
     *,
     at: datetime | None = None,
@@ -153,7 +152,7 @@ def list_mistakes(
         return [msgspec.json.decode(body, type=Mistake) for (body,) in rows]
 
 
-def _session_of(here: Serving, session_id: str | None) -> tuple[SessionData, list[str]]:
+def _session_of(here: Visit, session_id: str | None) -> tuple[SessionData, list[str]]:
     """A mistake is worth keeping even where its session is in doubt."""
     try:
         return ({} if session_id == NO_SESSION else choose_session(here, session_id)), []

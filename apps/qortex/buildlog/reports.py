@@ -14,10 +14,10 @@ from qortex._rulebase.errors import InvalidArgument
 from qortex._rulebase.standing import Standing
 from qortex._system.clock import as_utc
 from qortex._system.files import StrPath
-from qortex.buildlog.projects import visit
-from qortex.buildlog.scope import as_served, rules_in_scope, served_texts
+from qortex.buildlog.records import skills_of
+from qortex.buildlog.scope import rules_in_scope
 from qortex.buildlog.selection import Ranked, rank
-from qortex.buildlog.serving import Serving
+from qortex.buildlog.visits import Visit, visit
 
 _WEEK = timedelta(weeks=1)
 _LONGEST_REPORT = 520
@@ -37,13 +37,14 @@ class RuleEffect(msgspec.Struct):
     """How often a rule's failure came in this project, and how often its guard stepped in.
 
     `since` is the day in UTC on which the approved rule arrived, which parts `before` and `after`.
+    All three are None for a rule that arrived before 0.3.0, which first noted the day.
     """
 
     id: str
     rule: str
-    since: str
-    before: int
-    after: int
+    since: str | None
+    before: int | None
+    after: int | None
     denials: int
 
 
@@ -115,7 +116,7 @@ def make_report(
             )
 
 
-def _notable(here: Serving, ranked: list[Ranked]) -> tuple[list[Ranked], list[Ranked]]:
+def _notable(here: Visit, ranked: list[Ranked]) -> tuple[list[Ranked], list[Ranked]]:
     """The best rules and the suspects. Among many rules some do badly by chance alone."""
     tried = [each for each in ranked if each.evidence.successes + each.evidence.failures]
     won = sum(each.evidence.successes for each in tried)
@@ -159,7 +160,7 @@ def _surprise(hits: float, misses: float, rate: float) -> float:
     return sum(count * math.log(count / (tries * share)) for count, share in parts if count)
 
 
-def _effects(here: Serving, ranked: list[Ranked]) -> list[RuleEffect]:
+def _effects(here: Visit, ranked: list[Ranked]) -> list[RuleEffect]:
     """A rule's failure is any error that it was named for, or that it was learned from."""
     db, asked = here.db, {"project": here.project}
     times: dict[str, list[float]] = defaultdict(list)
@@ -178,19 +179,24 @@ def _effects(here: Serving, ranked: list[Ranked]) -> list[RuleEffect]:
     cited = [each.rule for each in ranked if each.rule.id in keys or each.rule.id in denials]
     for rule in {each.id: each for each in cited if each.is_approved}.values():
         [since] = column(db, "SELECT min(since) FROM rules WHERE id = :id", id=rule.id)
-        failures = [made for key in keys[rule.id] for made in times[key]]
-        after, skill = sum(made >= since for made in failures), as_served(db, rule)
-        day = datetime.fromtimestamp(since, UTC).date().isoformat()
-        counts = len(failures) - after, after, denials.get(rule.id, 0)
-        effects.append(RuleEffect(skill.id, skill.rule, day, *counts))
-    return sorted(effects, key=lambda each: -(each.before + each.after + each.denials))
+        [skill] = skills_of(db, [rule])
+        effect = RuleEffect(skill.id, skill.rule, None, None, None, denials.get(rule.id, 0))
+        if since:
+            failures = [made for key in keys[rule.id] for made in times[key]]
+            effect.since = datetime.fromtimestamp(since, UTC).date().isoformat()
+            effect.after = sum(made >= since for made in failures)
+            effect.before = len(failures) - effect.after
+        effects.append(effect)
+    return sorted(
+        effects, key=lambda each: -((each.before or 0) + (each.after or 0) + each.denials)
+    )
 
 
 def _standings(db: sqlite3.Connection, ranked: list[Ranked]) -> list[RuleStanding]:
-    texts = served_texts(db, [each.rule for each in ranked])
+    skills = skills_of(db, [each.rule for each in ranked])
     return [
-        RuleStanding(rule_id, text, **each.evidence.for_seed(), score=round(each.score, 3))
-        for each, (rule_id, text) in zip(ranked, texts, strict=True)
+        RuleStanding(skill.id, skill.rule, **each.evidence.for_seed(), score=round(each.score, 3))
+        for each, skill in zip(ranked, skills, strict=True)
     ]
 
 

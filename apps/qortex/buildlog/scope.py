@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 import os
-from types import SimpleNamespace
 
 from qortex._rulebase.checkouts import checkout_of
 from qortex._rulebase.database import column
 from qortex._rulebase.globs import covers
 from qortex._rulebase.identity import LESSON_PREFIX
-from qortex._system.text import printable, sanitize_rule_text, suggest
+from qortex._rulebase.instructions import OVERRIDE
+from qortex._system.text import printable, suggest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,8 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
     from typing import Any
 
-    from qortex.buildlog.records import Skill
-    from qortex.buildlog.serving import Serving
+    from qortex.buildlog.visits import Visit
 
 
 class Candidate:
@@ -45,19 +44,26 @@ class Candidate:
         self.file: str | None = row[12]
         self.is_lesson = self.id.startswith(LESSON_PREFIX)
 
+    @property
+    def is_fix(self) -> bool:
+        """Whether it was learned from what mended a mistake."""
+        return self.id.startswith(f"{LESSON_PREFIX}fix-")
+
 
 def rules_in_scope(
-    here: Serving,
+    here: Visit,
     domains: Sequence[str] = (),
     personas: Sequence[str] = (),
     files: Sequence[str] = (),
     *,
     among: list[int] | None = None,
     once: bool = True,
+    local: bool = True,
 ) -> list[Candidate]:
     """Each rule once, in the order of its source, or only those `among` some numbers.
 
-    `files` start at the top of the checkout.
+    `files` start at the top of the checkout. Unless `local`, what only this machine knows plays no
+    part: a person's AGENTS.override.md, and the lessons that a later one has reversed.
     """
     if among == []:
         return []
@@ -69,7 +75,8 @@ def rules_in_scope(
         ORDER BY source_number, position""",
         {"project": here.project, "checkout": printable(here.checkout), "among": json.dumps(among)},
     )
-    rules = [*map(Candidate, rows)]
+    rules = _without_overridden(here, [*map(Candidate, rows)], local=local)
+    rules = _without_reversed(here, rules) if local else rules
     query = "SELECT name FROM project_names WHERE project = :project"
     names = {*column(here.db, query, project=here.project)}
     stored = stored_choice(here)
@@ -96,13 +103,13 @@ def rules_in_scope(
     return _each_once(_without_approved_lessons(here.db, rules)) if once else rules
 
 
-def stored_choice(here: Serving) -> dict[str, list[str]]:
+def stored_choice(here: Visit) -> dict[str, list[str]]:
     """The domains and personas that the project has chosen. An empty list means all."""
     choices = column(here.db, "SELECT choice FROM projects WHERE id = :id", id=here.project)
     return {"domains": [], "personas": [], **json.loads(next(iter(choices), None) or "{}")}
 
 
-def in_checkout(here: Serving, paths: Iterable[str]) -> list[str]:
+def in_checkout(here: Visit, paths: Iterable[str]) -> list[str]:
     """Paths from the top of the checkout, with a slash after each folder. They may be absolute."""
     found = []
     for path in filter(None, paths):
@@ -117,48 +124,12 @@ def in_checkout(here: Serving, paths: Iterable[str]) -> list[str]:
     return found
 
 
-def is_stored(db: sqlite3.Connection, rule: Candidate) -> bool:
-    """Whether a rule that was read outside the write lock still has its row."""
-    query = "SELECT 1 FROM rules WHERE number = :number AND id = :id AND identity = :identity"
-    return bool(column(db, query, number=rule.number, id=rule.id, identity=rule.identity))
-
-
-def as_served(db: sqlite3.Connection, rule: Candidate, score: float = 0) -> Skill:
-    """An object with the fields of a `Skill`, which takes too long to import for a hook."""
-    [body] = stored_values(db, "body", [rule])
-    return SimpleNamespace(**served_fields(rule, json.loads(body), score))  # type: ignore[return-value]
-
-
-def served_fields(rule: Candidate, data: dict[str, Any], score: float) -> dict[str, Any]:
-    """The fields of a `Skill`. `data` is the rule's stored body."""
-    clean, get, guard = sanitize_rule_text, data.get, data.get("guard")
-    return {
-        "id": clean(rule.id),
-        "persona": clean(rule.persona),
-        "domain": clean(rule.domain),
-        "confidence": rule.confidence,
-        "rule": clean(data["rule"]),
-        "category": clean(get("category", "")),
-        "context": clean(get("context", "")),
-        "antipattern": clean(get("antipattern", "")),
-        "rationale": clean(get("rationale", "")),
-        "tags": [*map(clean, get("tags", ()))],
-        "paths": [*map(clean, rule.paths)],
-        "approved": bool(rule.is_approved),
-        "score": round(score, 3),
-        "pinned": bool(rule.is_pinned),
-        "guard": {k: guard[k] for k in ("commands", "paths") if guard.get(k)} if guard else {},
-        "file": rule.file,
-    }
-
-
-def served_texts(db: sqlite3.Connection, rules: list[Candidate]) -> list[tuple[str, str]]:
-    """The id and the text of each rule as it is served, for a caller that needs no more."""
-    bodies = stored_values(db, "body", rules)
-    return [
-        (sanitize_rule_text(rule.id), sanitize_rule_text(json.loads(body)["rule"]))
-        for rule, body in zip(rules, bodies, strict=True)
-    ]
+def fields_of(db: sqlite3.Connection, rules: list[Candidate]) -> list[dict[str, Any]]:
+    """Each rule's stored fields, with the `paths` and the `file` that it has in this scope."""
+    bodies = json.loads(f"[{','.join(stored_values(db, 'body', rules))}]")
+    for rule, body in zip(rules, bodies, strict=True):
+        body.update(paths=[*rule.paths], file=rule.file)
+    return [*bodies]
 
 
 def stored_values(db: sqlite3.Connection, expression: str, rules: list[Candidate]) -> list[Any]:
@@ -166,6 +137,25 @@ def stored_values(db: sqlite3.Connection, expression: str, rules: list[Candidate
     query = f"""SELECT {expression} FROM json_each(:numbers) AS asked
         LEFT JOIN rules ON number = asked.value ORDER BY asked.key"""
     return column(db, query, numbers=json.dumps([each.number for each in rules]))
+
+
+def _without_overridden(here: Visit, rules: list[Candidate], *, local: bool) -> list[Candidate]:
+    """Leave out each AGENTS.md that has an override beside it, or unless `local`, the override."""
+    query = """SELECT path FROM sources WHERE checkout = :checkout AND path GLOB :override
+        AND EXISTS (SELECT 1 FROM rules WHERE source = name)"""
+    paths = column(here.db, query, checkout=printable(here.checkout), override=f"*{OVERRIDE}")
+    hidden = {path.replace(OVERRIDE, "AGENTS.md") if local else path for path in paths}
+    return [rule for rule in rules if rule.file not in hidden] if hidden else rules
+
+
+def _without_reversed(here: Visit, rules: list[Candidate]) -> list[Candidate]:
+    """A reversal holds until the reviewer rejects the newer lesson, or pins the older."""
+    query = """SELECT older FROM reversals WHERE project = :project
+        AND (fingerprint NOT IN (SELECT fingerprint FROM withdrawn)
+            OR EXISTS (SELECT 1 FROM active_rules WHERE id = newer AND project IS NULL))
+        AND NOT EXISTS (SELECT 1 FROM rules WHERE id = older AND (is_pinned OR is_guarded))"""
+    reversed_ids = {*column(here.db, query, project=here.project)}
+    return [rule for rule in rules if rule.id not in reversed_ids] if reversed_ids else rules
 
 
 def _is_among(rule: Candidate, domains: Sequence[str], personas: Sequence[str]) -> bool:

@@ -2,10 +2,11 @@
 
 import json
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from qortex._rulebase.database import column
 from qortex._rulebase.evidence import (
     NO_EVIDENCE,
     Evidence,
@@ -15,8 +16,10 @@ from qortex._rulebase.evidence import (
     summed,
     weigh,
 )
-from qortex._rulebase.search import RELEVANCE_WEIGHT
+from qortex._rulebase.search import RELEVANCE_WEIGHT, relevance
+from qortex.buildlog.records import Skill, skills_of
 from qortex.buildlog.scope import Candidate
+from qortex.buildlog.session_records import note_served
 
 GENERAL = "general"
 # Ten rules share each outcome, so drawing from the whole posterior explores too much. With less
@@ -24,6 +27,9 @@ GENERAL = "general"
 _SPREAD = 0.35
 # Chance costs a task the rules that it needs, and tasks vary enough to try the rules in turn.
 _SPREAD_WITH_A_TASK = 0.1
+_UNREVIEWED_IN_TEN = 3
+
+Skip = Callable[[Skill], bool] | None
 
 
 class Ranked(NamedTuple):
@@ -52,19 +58,59 @@ def draw(
     db: sqlite3.Connection,
     rules: list[Candidate],
     error_class: str,
-    relevance: Mapping[int, float],
+    task: str,
     rng: Random | None = None,
 ) -> list[Ranked]:
-    """The rules in the order of a draw, which `relevance`, from 0 to 1 by number, adds to."""
-    gauss, spread = (rng or Random()).gauss, _SPREAD_WITH_A_TASK if relevance else _SPREAD
+    """The pinned rules, and then the others in the order of a draw that the task adds to."""
+    matches = relevance(db, task, {each.number for each in rules}) if task.strip() else {}
+    gauss, spread = (rng or Random()).gauss, _SPREAD_WITH_A_TASK if matches else _SPREAD
 
-    def drawn(each: Ranked) -> tuple[bool, float]:
-        match = relevance.get(each.rule.number, 0) / (2 if each.rule.is_secondary else 1)
+    def drawn(each: Ranked) -> tuple[bool, bool, float]:
+        match = matches.get(each.rule.number, 0) / (2 if each.rule.is_secondary else 1)
         value = RELEVANCE_WEIGHT * match + gauss(each.score, spread * each.deviation)
-        return each.rule.is_secondary and not match, -value
+        return not each.rule.is_pinned, each.rule.is_secondary and not match, -value
 
     ranked = _estimates(rules, _starting_confidences(rules), read_evidence(db), error_class)
     return sorted(ranked, key=drawn)
+
+
+def take(
+    db: sqlite3.Connection,
+    session: dict[str, Any],
+    ranked: Iterable[tuple[Candidate, float]],
+    k: int,
+    skip: Skip,
+) -> list[Skill]:
+    """Give a session the first `k` rules that it lacks, and any pinned ones that lead the list.
+
+    Unreviewed lessons get three places in ten while approved rules remain.
+    """
+    skills: list[Skill] = []
+    queue, taken, unreviewed = [*ranked], [], 0
+    had, first_round = {*session.get("served", ())}, len(queue)
+    for place, (rule, score) in enumerate(queue):
+        if len(skills) >= k and not rule.is_pinned:
+            break
+        if rule.identity in had or not _is_stored(db, rule):
+            continue
+        is_surplus = not rule.is_approved and 10 * unreviewed >= _UNREVIEWED_IN_TEN * k
+        if is_surplus and place < first_round:
+            queue.append((rule, score))
+            continue
+        [skill] = skills_of(db, [rule], [score])
+        if not (skip and skip(skill)):
+            skills.append(skill)
+            unreviewed += not rule.is_approved
+            had.add(rule.identity)
+            taken.append(rule)
+    note_served(session, taken)
+    return skills
+
+
+def _is_stored(db: sqlite3.Connection, rule: Candidate) -> bool:
+    """Whether a rule that was read outside the write lock still has its row."""
+    query = "SELECT 1 FROM rules WHERE number = :number AND id = :id AND identity = :identity"
+    return bool(column(db, query, number=rule.number, id=rule.id, identity=rule.identity))
 
 
 def _estimates(

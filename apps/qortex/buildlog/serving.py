@@ -1,268 +1,141 @@
-"""Serves rules to the sessions of one checkout.
+"""Serves a client's own session through its hooks, and keeps track of what it has had.
 
-A hook runs this for every event of an agent. So it loads little, runs no git and writes nothing
-until something has changed, and only then imports the module that deals with the change.
+A hook runs this for most events of an agent, so it loads little until there is a rule to serve.
 """
 
 from __future__ import annotations
 
-import json
-import os
-import time
-from contextlib import ExitStack
+import sqlite3
+from contextlib import suppress
 
-from qortex._rulebase.checkouts import PROJECT_VARIABLE, checkout_of
-from qortex._rulebase.database import BuildlogStore, column, setting, snapshot, transaction
-from qortex._rulebase.instructions.stamps import is_current
-from qortex._system.text import printable
-from qortex.buildlog.scope import Candidate, as_served, in_checkout, is_stored, rules_in_scope
-from qortex.buildlog.session_records import find_session, resume_session, rules_of, save_session
+from qortex._rulebase.database import snapshot, transaction
+from qortex.buildlog import matching
+from qortex.buildlog.scope import Candidate, in_checkout
+from qortex.buildlog.session_records import (
+    find_session,
+    note_served,
+    resume_session,
+    rules_of,
+    save_session,
+)
+from qortex.buildlog.visits import Visit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Sequence
-    from random import Random
-    from typing import Any, Self
+    from collections.abc import Callable, Mapping, Sequence
 
-    from qortex._system.files import StrPath
     from qortex.buildlog.records import Skill
-    from qortex.buildlog.session_records import SessionData
 
-    Skip = Callable[[Skill], bool] | None
-
-_UNREVIEWED_IN_TEN = 3
+_MOST_MATCHES = 2
+Serving = Visit
 
 
-class Serving:
-    """The open store, and the `project` and `checkout` of a folder. Use it in a `with` block."""
+def rules_due_at_start(here: Visit, is_loaded: matching.IsLoaded) -> list[Skill]:
+    """What a new session would be served if there were room for all. This opens none."""
+    from qortex.buildlog.records import skills_of
+
+    here.refresh()
+    with snapshot(here.db):
+        return skills_of(here.db, matching.standing_rules(here, is_loaded))
+
+
+class HookedSession:
+    """A session that gets no rule twice, and none for which `is_loaded` is true.
+
+    `room` says how many of some rules, from the first on, the client can be given at once.
+    A busy or full store costs the session no rule: what cannot be written is left unwritten.
+    """
 
     def __init__(
-        self, folder: StrPath | None = None, root: StrPath | None = None, timeout: float = 1.0
+        self,
+        here: Visit,
+        session_id: str,
+        client: str,
+        is_loaded: matching.IsLoaded,
+        room: Callable[[list[Skill]], int],
     ) -> None:
-        folder = os.path.realpath(folder or ".")
-        self.store = BuildlogStore(root)
-        self.checkout = checkout_of(folder) or folder
-        self.override = printable(os.environ.get(PROJECT_VARIABLE, ""))
-        self._timeout = timeout
+        self._here, self._id, self._client = here, session_id, client
+        self._is_loaded, self._room = is_loaded, room
 
-    def __enter__(self) -> Self:
-        with ExitStack() as stack:
-            self.db = stack.enter_context(self.store.open(timeout=self._timeout))
-            known = self._checkout_row()
-            if known.get("override") == self.override and is_current("/", known["git_state"]):
-                self.project: str = known["project"]
-            else:
-                from qortex.buildlog.projects import enter_project
-
-                self.project = enter_project(self.db, self.checkout).id
-            self._stack = stack.pop_all()
-        return self
-
-    def __exit__(self, *error: Any) -> None:
-        self._stack.__exit__(*error)
-
-    @property
-    def is_set_up(self) -> bool:
-        """Whether the project's own instruction files are read from each of its checkouts."""
-        return self._domain_of_instructions() is not None
-
-    def refresh(self) -> None:
-        """Take in the new seeds, and the checkout's instruction files if they have changed."""
-        self._pick_up_seeds()
-        known, domain = self._checkout_row(), self._domain_of_instructions()
-        state = known.get("files_state") if known.get("domain") == domain else None
-        if known.get("domain") != domain or (domain and not is_current(self.checkout, state or "")):
-            from qortex.buildlog.projects import read_instructions
-
-            read_instructions(self.db, self.checkout, domain, state or "")
-
-    def guards(self) -> list[Skill]:
-        """The rules in scope that have a guard."""
-        self._pick_up_seeds()
-        with snapshot(self.db):
-            guarded = column(self.db, "SELECT number FROM rules WHERE is_guarded")
-            return [as_served(self.db, e) for e in rules_in_scope(self, among=guarded, once=False)]
-
-    def begin(
-        self,
-        session_id: str,
-        k: int = 5,
-        skip: Skip = None,
-        client: str | None = None,
-        again: bool = False,
-    ) -> list[Skill]:
-        """Open a session, and serve it the pinned rules and the best general ones.
-
-        A session that has begun gets nothing more, unless `again` says that it has forgotten all.
-        """
-        self.refresh()
-        general = [each for each in rules_in_scope(self) if each.is_pinned or _is_general(each)]
-        found = self.drawn(general, resume_session(self, session_id)["error_class"])
-        with transaction(self.db):
-            session = resume_session(self, session_id, client)
-            if again:
-                session["served"] = []
-            elif session.get("has_begun"):
-                k = 0
-            session["has_begun"] = True
-            skills = self.add(session, found, k, skip)
-            save_session(self, session, is_open=True)
-            return skills
-
-    def serve(
-        self,
-        session_id: str,
-        task: str = "",
-        paths: Sequence[str] = (),
-        k: int = 3,
-        skip: Skip = None,
-        again: bool = False,
-        client: str | None = None,
-    ) -> list[Skill]:
-        """Serve up to `k` rules that clearly match a task, or that are for these paths.
-
-        The session gets none twice, unless `again`. With `k=0` it is only kept open.
-        """
-        found = []
-        if k:
-            self.refresh()
-            found = self.matching(task, in_checkout(self, paths))
-            had = () if again else (find_session(self, session_id) or {}).get("served", ())
-            if not (found := [each for each in found if each[0].identity not in had]):
-                return []
-        with transaction(self.db):
-            session = resume_session(self, session_id, client)
-            if (skills := self.add(session, found, k, skip, again=again)) or not k:
-                save_session(self, session, is_open=True)
-            return skills
-
-    def served(self, session_id: str) -> list[Skill]:
-        """The rules that a session has been served, and that are still stored."""
-        return rules_of(self, session) if (session := find_session(self, session_id)) else []
-
-    def end(self, session_id: str) -> None:
-        """Close a session without an outcome. It can still be given one, or be resumed."""
-        if find_session(self, session_id):
-            with transaction(self.db):
-                save_session(self, find_session(self, session_id) or {}, is_open=False)
-
-    def matching(self, task: str, files: list[str]) -> list[tuple[Candidate, float]]:
-        """The clear matches of a task, best first, and then the rules for just these files."""
-        matches, scoped = [], []
-        if task.strip():
-            from qortex._rulebase.search import clear_matches, sharing_words
-
-            self.index()
-            matches = clear_matches(self.db, task, dict(sharing_words(self.db, task, 20)))
-        if files:
-            query = "SELECT number FROM rules WHERE paths IS NOT NULL AND NOT is_secondary"
-            scoped = column(self.db, f"{query} ORDER BY confidence DESC, number")
-        numbers = [*dict.fromkeys(matches + scoped)]
-        rules = {each.number: each for each in rules_in_scope(self, files=files, among=numbers)}
-        return [(rules[number], 0) for number in numbers if number in rules]
-
-    def drawn(
-        self,
-        rules: list[Candidate],
-        error_class: str,
-        task: str = "",
-        rng: Random | None = None,
-    ) -> list[tuple[Candidate, float]]:
-        """The pinned rules, and then all the others by their evidence and by the task."""
-        from qortex._rulebase.search import relevance
-        from qortex.buildlog.selection import draw
-
-        matches = {}
-        if task := task.strip():
-            self.index()
-            matches = relevance(self.db, task, {each.number for each in rules})
-        ranked = draw(self.db, rules, error_class, matches, rng)
-        ranked.sort(key=lambda each: not each.rule.is_pinned)
-        return [(each.rule, each.score) for each in ranked]
-
-    def add(
-        self,
-        session: SessionData,
-        ranked: Iterable[tuple[Candidate, float]],
-        k: int,
-        skip: Skip = None,
-        *,
-        again: bool = False,
-    ) -> list[Skill]:
-        """Give a session the first `k` rules that it lacks, and any pinned ones that lead the list.
-
-        Few of them are unreviewed while others are at hand.
-        """
-        skills: list[Skill] = []
-        served, queue, unreviewed = session.setdefault("served", []), [*ranked], 0
-        had, first_round = {*served}, len(queue)
-        for place, (rule, score) in enumerate(queue):
-            if len(skills) >= k and not rule.is_pinned:
-                break
-            if (rule.identity in had and not again) or not is_stored(self.db, rule):
-                continue
-            is_surplus = not rule.is_approved and 10 * unreviewed >= _UNREVIEWED_IN_TEN * k
-            if is_surplus and place < first_round:
-                queue.append((rule, score))
-                continue
-            skill = as_served(self.db, rule, score)
-            if not (skip and skip(skill)):
-                skills.append(skill)
-                unreviewed += not rule.is_approved
-                served += [rule.identity] * (rule.identity not in had)
-                session["selected_rules"] += [rule.id] * (rule.id not in session["selected_rules"])
+    def start(self, *, has_forgotten: bool = False) -> list[Skill]:
+        """Open the session, and serve the rules that hold whatever its task will be."""
+        self._refresh()
+        with snapshot(self._here.db):
+            due = matching.standing_rules(self._here, self._is_loaded)
+            rules, skills = self._with_room(due if has_forgotten else self._not_in("served", due))
+        self._note(rules, has_forgotten=has_forgotten)
         return skills
 
-    def index(self) -> None:
-        """Make the rules findable that are new, or that have mended another mistake."""
-        query = "SELECT number, id, body FROM rules WHERE NOT is_indexed"
-        if not self.db.execute(query).fetchone():
-            return
-        from qortex._rulebase.search import index_rule
+    def for_task(self, task: str) -> list[Skill]:
+        """At most two rules that clearly match a person's words."""
+        self._refresh(and_index=True)
+        return self._serve(lambda: matching.rules_for_task(self._here, task), _MOST_MATCHES)
 
-        with transaction(self.db):
-            for number, rule_id, body in self.db.execute(query).fetchall():
-                rule = json.loads(body)
-                about = ("category", "context", "antipattern", "rationale")
-                detail = [*(rule.get(name, "") for name in about), *rule.get("tags", ())]
-                history = column(
-                    self.db,
-                    """SELECT json_extract(body, '$.description') || ' '
-                        || ifnull(json_extract(body, '$.paths'), '') FROM mistakes
-                    WHERE rule IN (SELECT name FROM aliases WHERE id = :id) OR resolution = :id
-                    ORDER BY made DESC LIMIT 50""",
-                    id=rule_id,
-                )
-                index_rule(self.db, number, rule["rule"], " ".join(detail), " ".join(history))
-            self.db.execute("UPDATE rules SET is_indexed = 1 WHERE NOT is_indexed")
+    def for_files(self, paths: Sequence[str]) -> list[Skill]:
+        """The rules whose `paths` cover any of these."""
+        self._refresh()
+        files = in_checkout(self._here, paths)
+        return self._serve(lambda: matching.rules_for_files(self._here, files))
 
-    def address(self) -> str:
-        """The host and path of the project's origin, or else its name."""
-        query = "SELECT address FROM projects WHERE id = :id"
-        return "".join(filter(None, column(self.db, query, id=self.project)))
-
-    def _pick_up_seeds(self) -> None:
-        state, until = setting(self.db, "spool_state") or ("", 0)
-        if time.time() > until or not is_current("/", state):
-            from qortex.buildlog.seeds import pick_up_seeds
-
-            pick_up_seeds(self.store, self.db)
-
-    def _checkout_row(self) -> dict[str, Any]:
-        query = """SELECT override, project, git_state, domain, files_state FROM checkouts
-            WHERE root = :root"""
-        return dict(self.db.execute(query, {"root": printable(self.checkout)}).fetchone() or ())
-
-    def _domain_of_instructions(self) -> str | None:
-        domains: list[str] = column(
-            self.db,
-            """SELECT domain FROM instructions WHERE lower(project) IN (
-                SELECT name FROM project_names WHERE project = :project) ORDER BY source DESC""",
-            project=self.project,
+    def for_failure(self, commands: Mapping[str, list[str]], error: str) -> list[Skill]:
+        """The rules about this very failure. One that it has had is worth one reminder."""
+        self._refresh()
+        return self._serve(
+            lambda: matching.rules_for_failure(self._here, commands, error),
+            _MOST_MATCHES,
+            "reminded",
         )
-        return domains[0] if domains else None
 
+    def served(self) -> list[Skill]:
+        """The rules that it has been served, as far as they are still stored and have room."""
+        with snapshot(self._here.db):
+            session = find_session(self._here, self._id)
+            return self._with_room(rules_of(self._here, session) if session else [])[1]
 
-def _is_general(rule: Candidate) -> bool:
-    """An approved lesson is about one kind of task, so it waits for that task."""
-    return not (rule.paths or rule.is_secondary or (rule.is_approved and rule.is_lesson))
+    def keep_open(self) -> None:
+        self._note([])
+
+    def end(self) -> None:
+        """Close it without an outcome. It can still be given one, or be resumed."""
+        with suppress(sqlite3.OperationalError), transaction(self._here.db):
+            if session := find_session(self._here, self._id):
+                save_session(self._here, session, is_open=False)
+
+    def _refresh(self, *, and_index: bool = False) -> None:
+        with suppress(sqlite3.OperationalError):
+            self._here.refresh()
+            if and_index:
+                matching.index_new_rules(self._here)
+
+    def _serve(
+        self, find: Callable[[], list[Candidate]], most: int | None = None, record: str = "served"
+    ) -> list[Skill]:
+        with snapshot(self._here.db):
+            best = matching.not_loaded(self._here, find(), self._is_loaded)[:most]
+            rules, skills = self._with_room(self._not_in(record, best))
+        if rules:
+            self._note(rules, record)
+        return skills
+
+    def _not_in(self, record: str, rules: list[Candidate]) -> list[Candidate]:
+        session = find_session(self._here, self._id) if rules else None
+        return [rule for rule in rules if rule.identity not in (session or {}).get(record, ())]
+
+    def _with_room(self, rules: list[Candidate]) -> tuple[list[Candidate], list[Skill]]:
+        if not rules:
+            return [], []
+        from qortex.buildlog.records import skills_of
+
+        skills = skills_of(self._here.db, rules)
+        count = self._room(skills)
+        return rules[:count], skills[:count]
+
+    def _note(
+        self, rules: list[Candidate], record: str = "served", *, has_forgotten: bool = False
+    ) -> None:
+        with suppress(sqlite3.OperationalError), transaction(self._here.db):
+            session = resume_session(self._here, self._id, self._client)
+            if has_forgotten:
+                session |= {"served": [], "reminded": []}
+            note_served(session, rules, {"served", record})
+            save_session(self._here, session, is_open=True)

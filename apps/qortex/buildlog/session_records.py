@@ -7,16 +7,16 @@ import os
 import time
 from datetime import UTC, datetime
 
-from qortex._rulebase.database import column, snapshot, to_json
+from qortex._rulebase.database import column, to_json
 from qortex._system.text import printable
-from qortex.buildlog.scope import Candidate, as_served
+from qortex.buildlog.scope import Candidate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import Any
 
-    from qortex.buildlog.records import Skill
-    from qortex.buildlog.serving import Serving
+    from qortex.buildlog.visits import Visit
 
     SessionData = dict[str, Any]
 
@@ -24,7 +24,7 @@ SESSION_SECONDS = 24 * 3600
 _MOST_PATHS_KEPT = 20
 
 
-def new_session(here: Serving, session_id: str | None, **fields: Any) -> SessionData:
+def new_session(here: Visit, session_id: str | None, **fields: Any) -> SessionData:
     now = datetime.now(UTC)
     key = f"session-{now:%Y%m%d-%H%M%S}-{os.urandom(8).hex()}"
     session = {"id": session_id or key, "key": key, "project_id": here.project}
@@ -32,7 +32,7 @@ def new_session(here: Serving, session_id: str | None, **fields: Any) -> Session
     return {"error_class": "general", "selected_rules": [], **session, **fields}
 
 
-def find_session(here: Serving, session_id: str) -> SessionData | None:
+def find_session(here: Visit, session_id: str) -> SessionData | None:
     """The project's newest session with this id, or any session with this key."""
     found = column(
         here.db,
@@ -44,16 +44,16 @@ def find_session(here: Serving, session_id: str) -> SessionData | None:
     return json.loads(found[0]) if found else None
 
 
-def resume_session(here: Serving, session_id: str, client: str | None = None) -> SessionData:
+def resume_session(here: Visit, session_id: str, client: str | None = None) -> SessionData:
     """The session with this id, or a new one that carries on after the outcome of that."""
     earlier = find_session(here, session_id)
     if earlier and not earlier.get("outcome"):
         return earlier
-    carried = {k: v for k, v in (earlier or {}).items() if k in ("served", "client", "has_begun")}
+    carried = {k: v for k, v in (earlier or {}).items() if k in ("served", "reminded", "client")}
     return new_session(here, session_id, **{"client": client} | carried)
 
 
-def save_session(here: Serving, session: SessionData, *, is_open: bool) -> None:
+def save_session(here: Visit, session: SessionData, *, is_open: bool) -> None:
     if "paths" in session:
         session["paths"] = [*dict.fromkeys(session["paths"])][-_MOST_PATHS_KEPT:]
     here.db.execute(
@@ -71,19 +71,27 @@ def save_session(here: Serving, session: SessionData, *, is_open: bool) -> None:
     )
 
 
-def rules_of(here: Serving, session: SessionData) -> list[Skill]:
+def note_served(
+    session: SessionData, rules: list[Candidate], records: Iterable[str] = ("served",)
+) -> None:
+    """Add the rules' ids to `selected_rules`, and their identities to the lists in `records`."""
+    added = {name: [rule.identity for rule in rules] for name in records}
+    for name, values in (added | {"selected_rules": [rule.id for rule in rules]}).items():
+        session[name] = [*dict.fromkeys([*session.get(name, ()), *values])]
+
+
+def rules_of(here: Visit, session: SessionData) -> list[Candidate]:
     """The rules that a session was served, as far as they are still stored."""
-    found: dict[str, Skill] = {}
-    with snapshot(here.db):
-        for rule_id in session["selected_rules"]:
-            rows = here.db.execute(
-                f"""SELECT {Candidate.COLUMNS} FROM active_rules
-                WHERE id = :id AND ifnull(project, :project_id) = :project_id
-                    AND ifnull(checkout, :checkout) = :checkout ORDER BY project""",
-                {"checkout": ""} | session | {"id": rule_id},
-            )
-            rules = [*map(Candidate, rows)]
-            # One id may be that of several rules, and its rule may have been reworded since.
-            had = [each for each in rules if each.identity in session.get("served", ())]
-            found |= {each.identity: as_served(here.db, each) for each in had or rules[:1]}
+    found: dict[str, Candidate] = {}
+    for rule_id in session["selected_rules"]:
+        rows = here.db.execute(
+            f"""SELECT {Candidate.COLUMNS} FROM active_rules
+            WHERE id = :id AND ifnull(project, :project_id) = :project_id
+                AND ifnull(checkout, :checkout) = :checkout ORDER BY project""",
+            {"checkout": ""} | session | {"id": rule_id},
+        )
+        rules = [*map(Candidate, rows)]
+        # One id may be that of several rules, and its rule may have been reworded since.
+        had = [each for each in rules if each.identity in session.get("served", ())]
+        found |= {each.identity: each for each in had or rules[:1]}
     return [*found.values()]

@@ -3,62 +3,53 @@
 import json
 import os
 import time
-from collections.abc import Callable, Sequence
-from contextvars import ContextVar
+from collections.abc import Sequence
 from random import Random
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
 from qortex._rulebase.arguments import argument
-from qortex._rulebase.database import BuildlogStore, Store, column, snapshot, transaction
+from qortex._rulebase.database import BuildlogStore, Store, snapshot, transaction
 from qortex._rulebase.erased import ErasedTexts
 from qortex._rulebase.errors import InvalidArgument
 from qortex._rulebase.evidence import observe, verdict
 from qortex._rulebase.identity import EXPERIENCE
+from qortex._rulebase.secrets import as_name
 from qortex._system.clock import as_utc
 from qortex._system.files import StrPath, random_id
 from qortex._system.text import printable
+from qortex.buildlog.choices import checked_scope
 from qortex.buildlog.manifest import SOURCE
+from qortex.buildlog.mappers import Mistake
+from qortex.buildlog.matching import index_new_rules, rules_for_files, rules_for_task
+from qortex.buildlog.mistakes import log_mistake
+from qortex.buildlog.open_sessions import NO_SESSION as NO_SESSION
+from qortex.buildlog.open_sessions import SESSION_VARIABLE as SESSION_VARIABLE
+from qortex.buildlog.open_sessions import AmbiguousSession as AmbiguousSession
+from qortex.buildlog.open_sessions import NoSession as NoSession
+from qortex.buildlog.open_sessions import (
+    SessionData,
+    choose_session,
+    note_started,
+    open_sessions,
+    own_key,
+    this_process,
+)
 from qortex.buildlog.outbox import enqueue, recording
-from qortex.buildlog.projects import checked_scope, visit
-from qortex.buildlog.records import Skill, as_skills
-from qortex.buildlog.scope import in_checkout, rules_in_scope, served_fields, stored_values
-from qortex.buildlog.selection import GENERAL, rank
-from qortex.buildlog.serving import Serving
+from qortex.buildlog.records import Skill, skills_of
+from qortex.buildlog.scope import in_checkout, rules_in_scope
+from qortex.buildlog.selection import GENERAL, Skip, draw, rank, take
 from qortex.buildlog.session_records import (
-    find_session,
     new_session,
     resume_session,
     rules_of,
     save_session,
 )
+from qortex.buildlog.visits import Visit, visit
 from qortex.contracts import Concept, ConceptProperties, Edge, RewardMetadata, RewardSignal
-from qortex.interop import InteropError
-
-if TYPE_CHECKING:
-    from qortex.buildlog.mappers import Mistake
 
 REWARDS = {"accepted": 1.0, "revision": 0.5, "rejected": 0.0}
-SESSION_VARIABLE = "QORTEX_SESSION"
-NO_SESSION = ""
-"""As `session`, this ties a mistake to none."""
-
-SessionData = dict[str, Any]
-Skip = Callable[[Skill], bool] | None
-
-# The keys of the sessions that this task or thread started last, oldest first.
-_started_here: ContextVar[tuple[str, ...]] = ContextVar("started_here", default=())
-# With the pid, this tells a process from the earlier ones that had its pid, and from its parent.
-_RUN = random_id()
-
-
-class NoSession(InteropError):
-    """The call has no session to act on."""
-
-
-class AmbiguousSession(NoSession):
-    """Several sessions are open, and the call does not say which it means."""
 
 
 class Session(msgspec.Struct, kw_only=True, dict=True):
@@ -98,23 +89,25 @@ class Session(msgspec.Struct, kw_only=True, dict=True):
         with visit(*self._place) as here:
             here.refresh()
             files = in_checkout(here, paths)
+            index_new_rules(here)
             if best:
-                in_scope = rules_in_scope(here, files=files)
-                found = here.drawn(in_scope, self.error_class, " ".join([task, *files]))
+                in_scope, query = rules_in_scope(here, files=files), " ".join([task, *files])
+                found = [
+                    (e.rule, e.score) for e in draw(here.db, in_scope, self.error_class, query)
+                ]
             else:
-                found = here.matching(task, files)
+                matches = rules_for_task(here, task, files) + rules_for_files(here, files)
+                found = [(each, 0) for each in matches]
             with transaction(here.db):
                 data = resume_session(here, self.id)
                 data["paths"] = [*data.get("paths", ()), *ErasedTexts(here.db).clean(files)]
-                served = as_skills(here.add(data, found, argument(k, int, "k"), skip))
+                served = take(here.db, data, found, argument(k, int, "k"), skip)
                 save_session(here, data, is_open=True)
             self._become(_as_session(here, data, is_open=True))
         return served
 
-    def log_mistake(self, error_class: str, description: str, **fields: Any) -> "Mistake":
+    def log_mistake(self, error_class: str, description: str, **fields: Any) -> Mistake:
         """Log a mistake of this session. It takes the keywords of `Buildlog.log_mistake`."""
-        from qortex.buildlog.mistakes import log_mistake
-
         store, folder = self._place
         return log_mistake(
             store, error_class, description, session=self.key, folder=folder, **fields
@@ -150,20 +143,16 @@ def list_skills(
 ) -> list[Skill]:
     """Take in what is new, then return all the rules in the project's scope, best first.
 
-    Without `local_evidence`, only what the seeds say ranks them, as it would on any machine.
+    Without `local_evidence`, they and their order are what they would be on any machine.
     """
     asked = checked_scope(domains, personas if persona is None else [persona, *personas])
     with visit(store, folder) as here:
         here.refresh()
         files = in_checkout(here, argument(paths, list[str], "paths"))
         with snapshot(here.db):
-            rules = rules_in_scope(here, asked.domains, asked.personas, files)
+            rules = rules_in_scope(here, asked.domains, asked.personas, files, local=local_evidence)
             ranked = rank(here.db, rules, local_evidence=local_evidence)
-            bodies = stored_values(here.db, "body", [each.rule for each in ranked])
-    return [
-        Skill(**served_fields(each.rule, msgspec.json.decode(body), each.score))
-        for each, body in zip(ranked, bodies, strict=True)
-    ]
+            return skills_of(here.db, [e.rule for e in ranked], [e.score for e in ranked])
 
 
 def start_session(
@@ -203,21 +192,23 @@ def start_session(
         here.refresh()
         files = in_checkout(here, argument(paths, list[str], "paths"))
         query = " ".join([argument(task or "", str, "task"), *files])
+        if query.strip():
+            index_new_rules(here)
         given = ErasedTexts(here.db).clean(given | {"paths": [*map(printable, files)]})
-        data = new_session(here, session_id, **given, process=_process())
+        data = new_session(here, as_name(session_id), **given, process=this_process())
         in_scope = rules_in_scope(here, asked.domains, asked.personas, files)
         if rules is None:
-            found = here.drawn(in_scope, data["error_class"], query, rng)
+            ranked = draw(here.db, in_scope, data["error_class"], query, rng)
         else:
             ids = {*argument(rules, list[str], "rules")}
-            named = rank(here.db, [e for e in in_scope if e.id in ids], data["error_class"])
-            found, k = [(each.rule, each.score) for each in named], len(named)
+            ranked = rank(here.db, [e for e in in_scope if e.id in ids], data["error_class"])
+            k = len(ranked)
         with recording(store, here.db):
-            for earlier in _open_sessions(here, data["id"]):
+            for earlier in open_sessions(here, data["id"]):
                 save_session(here, earlier, is_open=False)
-            skills = as_skills(here.add(data, found, k, skip))
+            skills = take(here.db, data, [(e.rule, e.score) for e in ranked], k, skip)
             save_session(here, data, is_open=True)
-        _started_here.set((*_started_here.get()[-100:], data["key"]))
+        note_started(data)
         return _as_session(here, data, is_open=True, skills=skills)
 
 
@@ -255,7 +246,7 @@ def get_session(
     """The session with this id, or the one that a call without an id means."""
     with visit(store, folder) as here:
         data = choose_session(here, session)
-        is_open = any(each["key"] == data["key"] for each in _open_sessions(here, data["id"]))
+        is_open = any(each["key"] == data["key"] for each in open_sessions(here, data["id"]))
         return _as_session(here, data, is_open=is_open)
 
 
@@ -276,48 +267,14 @@ def recent_sessions(
         ]
 
 
-def choose_session(here: Serving, session_id: str | None) -> SessionData:
-    """The session that a call means. Only an id that the call itself gives finds a closed one."""
-    if session_id is not None:
-        if found := find_session(here, argument(session_id, str, "session")):
-            return found
-        raise NoSession(f"no session of this project has the id {session_id!r}")
-    named = os.environ.get(SESSION_VARIABLE) or None
-    candidates = _open_sessions(here, named)
-    if not candidates:
-        which = f" with the id {named!r} (from ${SESSION_VARIABLE})" if named else ""
-        raise NoSession(f"no session{which} is open in this project; start one first")
-    ours = [each for each in candidates if each.get("process") == _process()]
-    this_tasks = [each for each in ours if each["key"] in _started_here.get()]
-    candidates = this_tasks[-1:] or ours or candidates
-    if len(candidates) > 1:
-        ids = printable(", ".join(each["id"] for each in candidates))
-        raise AmbiguousSession(f"several sessions are open; choose one with --session: {ids}")
-    return candidates[0]
-
-
-def own_key(session: SessionData) -> str | None:
-    """The key, where the id alone would not tell a session from all others."""
-    return None if session["key"] == session["id"] else str(session["key"])
-
-
-def _open_sessions(here: Serving, session_id: str | None) -> list[SessionData]:
-    """Those that have neither ended nor expired, oldest first."""
-    query = """SELECT body FROM sessions WHERE project = :project AND open_until > :now
-        AND (:id IS NULL OR id = :id) ORDER BY started"""
-    bodies = column(here.db, query, project=here.project, now=time.time(), id=session_id)
-    return [*map(json.loads, bodies)]
-
-
-def _process() -> str:
-    return f"{os.getpid()}-{_RUN}"
-
-
 def _as_session(
-    here: Serving, data: SessionData, *, is_open: bool, skills: list[Skill] | None = None
+    here: Visit, data: SessionData, *, is_open: bool, skills: list[Skill] | None = None
 ) -> Session:
     session = msgspec.convert(data | {"is_open": is_open}, Session)
-    session.skills = as_skills(rules_of(here, data)) if skills is None else skills
+    if skills is None:
+        with snapshot(here.db):
+            skills = skills_of(here.db, rules_of(here, data))
+    session.skills = skills
     vars(session).update(root=here.store.root, folder=here.checkout)
     return session
 

@@ -88,11 +88,8 @@ def forget(name: str) -> None:
 def erase(dry_run: bool, as_json: bool) -> None:
     """Erase whatever holds the text on stdin from both stores, and never serve it again."""
     from qortex.cli.rules import tell_of_erasure
-    from qortex.graph import Graph
 
-    # Through the graph if there is one, since that may have a new projection to publish.
-    store = Graph() if Graph().exists() else end.Buildlog()
-    erasure = store.erase_texts([sys.stdin.read()], dry_run=dry_run)
+    erasure = end.Buildlog().erase_texts([sys.stdin.read()], dry_run=dry_run)
     if as_json:
         say_json(erasure)
     else:
@@ -223,7 +220,7 @@ def mistakes(limit: int, all_projects: bool, as_json: bool) -> None:
         warn(f"these are the newest {limit:,}; raise --limit to see more")
 
 
-@buildlog.command(epilog="qortex buildlog report --weeks 26")
+@buildlog.command(epilog="qortex report --weeks 26")
 @click.option("--error-class", help="Rank the rules for this kind of mistake.")
 @click.option(
     "--weeks",

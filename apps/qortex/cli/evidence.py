@@ -18,7 +18,8 @@ def amount(evidence: float) -> str:
 
 def say_report(report: "Report") -> None:
     sessions = count(report.sessions, "session")
-    if report.no_outcome:
+    has_outcomes = report.no_outcome < report.sessions
+    if report.no_outcome and has_outcomes:
         sessions += f" ({report.no_outcome:,} with no outcome)"
     sums = [count(report.rules, "rule"), sessions, count(report.mistakes, "mistake")]
     say(printable(f"project {report.project}: {', '.join(sums)}"))
@@ -26,11 +27,11 @@ def say_report(report: "Report") -> None:
         most = max(week.repeats for week in report.weeks)
         say("")
         heads = ("WEEK OF", "SESSIONS", "NO OUTCOME", "SUCCESS", "MISTAKES", "REPEATED")
-        say_table([heads, *(_week(week, most) for week in report.weeks)])
+        _say_used_columns(heads, [_week(week, most, has_outcomes) for week in report.weeks])
     if report.effects:
         say("")
         columns = ("FAILED BEFORE", "APPROVED", "FAILED AFTER", "GUARDED", "ID", "RULE")
-        say_table([columns, *map(_effect, report.effects)])
+        _say_used_columns(columns, [*map(_effect, report.effects)])
     for title, rules in (("BEST RULES", report.best), ("SUSPECTS", report.suspects)):
         if rules:
             say("")
@@ -39,10 +40,17 @@ def say_report(report: "Report") -> None:
         say("\nNo rule stands out yet.")
 
 
-def _week(week: "Week", most_repeats: int) -> tuple[object, ...]:
-    success = "" if week.success is None else f"{_bar(week.success)} {week.success:.0%}"
-    repeats = f"{_bar(week.repeats / (most_repeats or 1))} {week.repeats}"
-    return week.start, week.sessions, week.no_outcome, success, week.mistakes, repeats
+def _say_used_columns(heads: tuple[str, ...], rows: list[tuple[object, ...]]) -> None:
+    """None is a blank cell, and a column of nothing but those is left out."""
+    used = [n for n in range(len(heads)) if any(row[n] is not None for row in rows)]
+    say_table([["" if row[n] is None else row[n] for n in used] for row in (heads, *rows)])
+
+
+def _week(week: "Week", most_repeats: int, has_outcomes: bool) -> tuple[object, ...]:
+    success = None if week.success is None else f"{_bar(week.success)} {week.success:.0%}"
+    repeats = f"{_bar(week.repeats / most_repeats)} {week.repeats}" if most_repeats else None
+    no_outcome = (has_outcomes and week.no_outcome) or None
+    return week.start, week.sessions, no_outcome, success, week.mistakes, repeats
 
 
 def _bar(share: float) -> str:
@@ -54,7 +62,7 @@ def _standing(each: "RuleStanding") -> tuple[object, ...]:
 
 
 def _effect(each: "RuleEffect") -> tuple[object, ...]:
-    return each.before, each.since, each.after, each.denials, each.id, _line(each.rule)
+    return each.before, each.since, each.after, each.denials or None, each.id, _line(each.rule)
 
 
 def _line(rule: str) -> str:

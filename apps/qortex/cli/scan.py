@@ -1,4 +1,4 @@
-"""`buildlog scan`."""
+"""`qortex scan`."""
 
 import click
 
@@ -10,8 +10,8 @@ from qortex.cli.output import count, counted, progress, say, say_json, warn
 @click.command(
     cls=Command,
     epilog="""
-    qortex buildlog scan
-    qortex buildlog scan exported/*.jsonl
+    qortex scan
+    qortex scan exported/*.jsonl
     """,
 )
 @click.argument(
@@ -33,6 +33,9 @@ def scan(paths: tuple[str, ...], as_json: bool) -> None:
         return
     for path in found.without_calls if paths else ():
         warn(f"{path}: no tool call was found; is it a transcript, with one JSON object a line?")
+    for path, rows in found.damaged.items():
+        if path not in found.without_calls or not paths:
+            warn(f"{path}: passed over {count(rows, 'damaged row')}")
     for proposal in found.proposals:
         say(f"in {proposal.sessions} sessions: {proposal.rule}")
         for rule in proposal.prescribed_by:

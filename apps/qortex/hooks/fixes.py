@@ -6,8 +6,10 @@ from difflib import SequenceMatcher
 from itertools import takewhile
 from typing import NamedTuple
 
-from qortex.hooks.calls import WINDOW, Call
+from qortex.agents.clients.calls import Call
+from qortex.hooks.calls import WINDOW
 from qortex.hooks.errors import error_line
+from qortex.hooks.outlines import DROPPED, outline_error, outline_fix
 from qortex.hooks.shell import Command, split_line
 
 _SIMILAR = 0.6
@@ -19,12 +21,22 @@ _WRONG_USAGE = re.compile(
     r"(?i)\b(?:(?:unknown|unrecogni[sz]ed|invalid|illegal|missing|no such|no|not an?) (?:\w+ )?"
     r"(?:option|flag|argument|(?:sub)?command|task|script|target|rule|primary|choice)|not found)"
 )
+# These pass by themselves or lie in a source file, whatever the next command looks like.
+_NOT_THE_COMMANDS_FAULT = re.compile(
+    r"(?i)^\S+\.\w+:\d+:\d+|timed? ?out|deadline exceeded|\bin use\b|already allocated"
+    r"|EADDRINUSE|ECONN|connection (?:refused|reset)|rate.limit"
+    r"|\.lock\b.*exists|temporar(?:y failure|ily)|HTTP (?:429|5\d\d)"
+)
+_TIMED_OUT = 124
+
+Change = tuple[list[Command], list[Command]]
 
 
 class Fix(NamedTuple):
     """`before` is the command in the call that `failed`, and `after` ran in its place.
 
-    `paths` are the files that the agent had just read or edited.
+    They and the `error` have lost their arguments. `paths` are the files that the agent had just
+    read or edited.
     """
 
     failed: Call
@@ -40,7 +52,11 @@ def find_fixes(calls: Sequence[Call]) -> Iterator[Fix]:
     for number, failed in enumerate(calls):
         if not (failed.has_failed and (error := error_line(failed.output))):
             continue
-        before = _work(split_line(failed.command), error)
+        is_excused = failed.status == _TIMED_OUT or _NOT_THE_COMMANDS_FAULT.search(error)
+        if is_excused and not _WRONG_USAGE.search(error):
+            continue
+        line = split_line(failed.command)
+        before = _work(line, error)
         for later in calls[number + 1 : number + 1 + WINDOW]:
             commands = split_line(later.command)
             after = _work(commands, error)
@@ -49,11 +65,19 @@ def find_fixes(calls: Sequence[Call]) -> Iterator[Fix]:
                 if [each.text for each in before] == [each.text for each in after]:
                     break
                 if change := _replacement(before, after, error) or _preparation(before, after):
-                    nearby = calls[max(0, number - WINDOW) : number]
-                    yield Fix(failed, error, *change, [x for call in nearby for x in call.paths])
+                    old, new = outline_fix(*change, failed.output)
+                    if _telling(old) != _telling(new):
+                        nearby = calls[max(0, number - WINDOW) : number]
+                        paths = [path for call in nearby for path in call.paths]
+                        program = change[0][-1].program
+                        yield Fix(failed, outline_error(error, line), program, old, new, paths)
                     break
             if later.is_edit or any(each.edits() for each in commands):
                 break
+
+
+def _telling(outline: str) -> list[str]:
+    return [word for word in outline.split() if word != DROPPED]
 
 
 def _work(commands: list[Command], error: str) -> list[Command]:
@@ -62,28 +86,26 @@ def _work(commands: list[Command], error: str) -> list[Command]:
     return [each for each in commands if each.program not in ignored][:_MOST_COMMANDS]
 
 
-def _replacement(
-    before: list[Command], after: list[Command], error: str
-) -> tuple[str, str, str] | None:
-    """The program and the two forms of the command that was most plainly rewritten."""
+def _replacement(before: list[Command], after: list[Command], error: str) -> Change | None:
+    """The two forms of the command that was most plainly rewritten."""
     kept = {each.text for each in before} & {each.text for each in after}
     pairs = [
-        (_similarity(old, new), old.program, old.text, new.text)
+        (_similarity(old, new), old, new)
         for old in before
         for new in after
         if kept.isdisjoint((old.text, new.text)) and _is_same_job(old, new, error)
     ]
-    best = max(pairs, default=None)
+    best = max(pairs, key=lambda pair: pair[0], default=None)
     least = 0.5 if _WRONG_USAGE.search(error) else _SIMILAR
-    return best[1:] if best and best[0] >= least else None
+    return ([best[1]], [best[2]]) if best and best[0] >= least else None
 
 
-def _preparation(before: list[Command], after: list[Command]) -> tuple[str, str, str] | None:
+def _preparation(before: list[Command], after: list[Command]) -> Change | None:
     """As `_replacement`, if the same commands ran after a new step such as `mise trust`."""
     old, new = [each.text for each in before], [each.text for each in after]
     edits = any(each.edits() for each in after[: -len(old)])
     if old and len(new) > len(old) and _ends_with(new, old) and not edits:
-        return before[-1].program, " && ".join(old), " && ".join(new)
+        return before, after
     return None
 
 
@@ -94,7 +116,8 @@ def _is_same_job(old: Command, new: Command, error: str) -> bool:
         return False
     if old.program != new.program:
         return old.program in theirs or _ends_with(ours, theirs) or ours[1:] == theirs[1:] != []
-    if _subcommand(ours) == _subcommand(theirs) or _WRONG_USAGE.search(error):
+    only_adds = theirs[: len(ours)] == ours
+    if only_adds or _subcommand(ours) == _subcommand(theirs) or _WRONG_USAGE.search(error):
         return True
     rest = ours[1 + len(_subcommand(ours)) :]
     return len(rest) > 1 and set(rest) <= set(theirs)

@@ -17,7 +17,7 @@ from qortex import agents, buildlog
 from qortex._rulebase.instructions.markers import BEGIN, END, with_block
 from qortex._rulebase.instructions.splitting import read_instructions
 from tests.apps.agents.support import CLIENT, node, served, store, write
-from tests.apps.rulebase.support import command
+from tests.apps.rulebase.support import command, repository
 
 AGENTS = Path("AGENTS.md")
 MAIN_FILES = {
@@ -514,3 +514,15 @@ def test_glob_cannot_alter_front_matter(format_, glob):
     front_matter = yaml.safe_load(text.partition(BEGIN)[0].replace("---", ""))
     assert (path, "- In " in text) == (MAIN_FILES[format_], True)
     assert front_matter == ({"alwaysApply": True} if format_ == "cursor" else None)
+
+
+def test_a_personal_override_changes_nothing_that_is_shared():
+    shop = repository("shop", "https://example.org/shop")
+    (shop / "AGENTS.md").write_text("- Run make\n")
+    (shop / "AGENTS.override.md").write_text("- Call me Ishmael\n")
+    buildlog.Buildlog().read_instructions(folder=shop)
+    agents.render_rules(["agents", "gemini"], folder=shop)
+    assert (shop / "AGENTS.md").read_text() == "- Run make\n"
+    assert "Run make" in (shop / "GEMINI.md").read_text()
+    assert "Ishmael" not in (shop / "GEMINI.md").read_text()
+    assert [each.rule for each in buildlog.Buildlog().rules(folder=shop)] == ["Call me Ishmael"]

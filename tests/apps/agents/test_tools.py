@@ -12,7 +12,8 @@ from qortex.agents.mcp.calling import call_tool, input_schema, output_schema
 from qortex.agents.mcp.results import MAX_RESULT_BYTES
 from qortex.agents.mcp.sessions import Conversation
 from qortex.agents.mcp.tools import TOOLS
-from qortex.buildlog.serving import Serving
+from qortex.buildlog.serving import HookedSession
+from qortex.buildlog.visits import Visit
 from tests.apps.agents.support import served, store, write
 from tests.apps.rulebase.support import command
 from tests.support import Seeds, rule, seed
@@ -237,8 +238,9 @@ def test_task_selects_the_rules(call):
 
 
 def hook(session_id, client, k=0):
-    with Serving() as serving:
-        return [each.rule for each in serving.begin(session_id, k, client=client)]
+    with Visit() as here:
+        session = HookedSession(here, session_id, client, lambda _: False, lambda _: k)
+        return [each.rule for each in session.start()]
 
 
 def test_tools_join_the_session_of_the_hooks_and_repeat_none_of_its_rules(call):

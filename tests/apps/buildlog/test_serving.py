@@ -10,12 +10,14 @@ from random import Random
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from msgspec.structs import asdict
 
 from qortex import buildlog, graph, interop
 from qortex._rulebase.database import transaction
 from qortex._rulebase.evidence import Evidence, estimate, weigh
 from qortex.buildlog import scope
-from qortex.buildlog.serving import Serving
+from qortex.buildlog.serving import HookedSession
+from qortex.buildlog.visits import Visit
 from tests.apps.rulebase.support import (
     add,
     command,
@@ -103,33 +105,51 @@ def test_session_is_served_more_without_repeats_and_its_outcome_counts_for_all()
 
 @pytest.mark.usefixtures("many")
 def test_rule_that_is_skipped_takes_no_place():
-    session = buildlog.start_session(k=2, task=TASK, skip=lambda each: each.rule == KEYS)
+    session = buildlog.start_session(k=2, task=TASK, skip=lambda each: asdict(each)["rule"] == KEYS)
     assert len(session.selected_rules) == 2
     assert "keys" not in session.selected_rules
 
 
 def test_session_under_a_clients_id_is_resumed_and_takes_a_late_verdict():
     publish(rule("General"), rule("For Go", paths=["*.go"]))
-    with Serving() as here:
-        assert not here.is_set_up
-        assert texts(here.begin("abc", client="codex")) == ["General"]
-        here.end("abc")
-        assert here.begin("abc") == []
-        assert texts(here.serve("abc", paths=["a.go"])) == ["For Go"]
-        assert texts(here.begin("abc", again=True)) == ["General"]
-        here.end("abc")
+    with Visit() as here:
+        hooked = HookedSession(here, "abc", "codex", lambda _: False, len)
+        assert texts(hooked.start()) == ["General"]
+        hooked.end()
+        assert hooked.start() == []
+        assert texts(hooked.for_files(["a.go"])) == ["For Go"]
+        assert texts(hooked.start(has_forgotten=True)) == ["General"]
+        hooked.end()
     [session] = buildlog.Buildlog().recent_sessions()
     assert (session.id, session.client, session.is_open) == ("abc", "codex", False)
     session.end("rejected")
     assert [each.challenges for each in buildlog.rule_standings()] == [1, 1]
 
 
-def test_guard_holds_although_another_source_has_the_same_words():
+def test_of_equal_rules_the_pinned_one_stays():
     publish(rule("Never force", confidence=1), persona="a")
-    publish(rule("Never force", guard={"commands": ["git push -f*"]}), persona="b")
-    publish(rule("Elsewhere", guard={"paths": ["*"]}, projects=["blog"]), persona="c")
-    with Serving() as here:
-        assert [each.guard for each in here.guards()] == [{"commands": ["git push -f*"]}]
+    publish(rule("Never force", confidence=0, pinned=True), persona="b")
+    assert [each.pinned for each in buildlog.buildlog_gauntlet_rules()] == [True]
+
+
+def test_stored_choice_does_not_hide_a_checkouts_instruction_files():
+    shop = repository("shop", "https://example.org/shop")
+    (shop / "AGENTS.md").write_text("- Run make\n")
+    buildlog.Buildlog().read_instructions(folder=shop)
+    publish(rule(KEYS))
+    buildlog.set_project_scope(["another"], folder=shop)
+    assert [*served(folder=shop)] == ["Run make"]
+
+
+def test_rule_is_served_whatever_was_stored_in_a_field_that_was_unknown_then():
+    publish(rule(KEYS))
+    assert served()
+    with buildlog.Buildlog().open() as db:
+        for name in ("failure", "guard", "tags", "rationale"):
+            db.execute(f"UPDATE rules SET body = json_set(body, '$.{name}', 7)")
+    assert texts(buildlog.start_session(task=TASK).skills) == [KEYS]
+    with Visit() as here:
+        assert HookedSession(here, "a", "codex", lambda _: False, len).for_failure({}, "no") == []
 
 
 def test_serving_loads_nothing_heavy_while_nothing_changes_and_notices_when_it_does():
@@ -143,16 +163,19 @@ def test_serving_loads_nothing_heavy_while_nothing_changes_and_notices_when_it_d
     served(folder=shop)
     script = f"""if True:
         import sys
-        from qortex.buildlog import as_markdown
-        from qortex.buildlog.serving import Serving
-        with Serving({str(shop)!r}) as here:
-            print(as_markdown(here.guards() + here.begin("a", 0) + here.serve("a", {TASK!r})))
-        print({{"msgspec", "subprocess", "logging", "yaml", "click"}} & sys.modules.keys())
+        from qortex.buildlog.serving import HookedSession
+        from qortex.buildlog.visits import Visit
+        def heavy():
+            return sorted({{"msgspec", "subprocess", "logging", "yaml", "click"}} & {{*sys.modules}})
+        with Visit({str(shop)!r}) as here:
+            session = HookedSession(here, "a", "codex", lambda rule: rule["file"], len)
+            print(session.for_task("Bake a cake"), heavy())
+            print(session.start()[0].rule, heavy())
     """
     printed = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
-    assert printed.stdout.endswith(f"{KEYS}\nset()\n")
+    assert printed.stdout == f"[] []\n{KEYS} ['msgspec']\n"
     publish(rule("New"), persona="other")
     assert "New" in served(folder=shop)
 

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
-from qortex.hooks.clients import CLIENTS
-from qortex.hooks.moments import answer
+from qortex.agents.clients import CLIENTS
+from qortex.hooks.running import reply_to
 from tests.apps.rulebase.support import command
 
 NUMBERS = count()
@@ -42,7 +42,7 @@ class Agent:
         return common | {"cwd": str(self.folder), "hook_event_name": name} | fields
 
     def send(self, moment, **fields):
-        return answer(CLIENTS[self.name], self.event(moment, **fields)) if self.hooked else None
+        return reply_to(CLIENTS[self.name], self.event(moment, **fields)) if self.hooked else None
 
     def context(self, moment, **fields):
         reply = self.send(moment, **fields) or {}

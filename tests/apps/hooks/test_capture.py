@@ -1,16 +1,18 @@
 import json
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
 
 from qortex import hooks
 from qortex.buildlog import Buildlog
-from tests.apps.hooks.support import AGENTS, Claude, Gemini, repository
+from qortex.buildlog.visits import Visit
+from qortex.graph import Graph
+from tests.apps.hooks.support import AGENTS, Claude, Gemini, import_rules, repository
 from tests.apps.rulebase.support import command
 
 STAT = ("gh pr diff 12 --stat", "unknown flag: --stat", "gh pr diff 12 --name-only")
-RULE = "Run `gh pr diff 12 --name-only` instead of `gh pr diff 12 --stat`, which fails with: unknown flag: --stat"
+RULE = "Run `gh pr diff ... --name-only` instead of `gh pr diff ... --stat`, which fails with: unknown flag: --stat"
 
 
 def review():
@@ -35,9 +37,15 @@ def test_a_failure_is_proposed_only_when_another_session_has_it_too(new_agent, h
     first = new_agent().mend(*STAT).mend(*STAT)
     first.send("end")
     assert emissions(home) == []
-    new_agent().mend("gh pr diff 345 --stat", "unknown flag: --stat", "gh pr diff 345")
-    assert review().count('"rule": "Run ') == 1
+    new_agent().mend("gh pr diff 345 --stat", "unknown flag: --stat", "gh pr diff 345 --name-only")
     assert RULE in review()
+
+
+def test_one_mistake_is_one_proposal_whatever_its_arguments(shop):
+    for number in range(11):
+        fix = f"gh pr diff {number}" + " --name-only" * (number % 2)
+        Claude(shop).mend(f"gh pr diff {number} --stat", STAT[1], fix)
+    assert review().count('"rule": "Run ') == 1
 
 
 def test_a_fix_is_found_across_turns_and_in_rows_that_come_late(new_agent):
@@ -56,10 +64,8 @@ def test_a_fix_is_found_across_turns_and_in_rows_that_come_late(new_agent):
 
 
 def test_one_error_with_two_causes_is_no_recurrence(new_agent, home):
-    new_agent().mend(
-        "gh api -X GET repos/a/issue", "HTTP 404: Not Found", "gh api -X GET repos/a/issues"
-    )
-    new_agent().mend("gh api -X GET org/b", "HTTP 404: Not Found", "gh api -X GET orgs/b")
+    new_agent().mend("gh api repos/a/issues", "HTTP 404: Not Found", "gh api -X GET repos/a/issues")
+    new_agent().mend("gh release view v1", "HTTP 404: Not Found", "gh release view v1 --repo a/b")
     assert emissions(home) == []
 
 
@@ -73,7 +79,7 @@ def test_only_the_commands_the_error_and_the_paths_are_kept(new_agent, shop, hom
         agent.mend(
             f"deploy {shop}/app --key {token}", output, f"deploy {shop}/app --key {token} --sudo"
         )
-    assert "`deploy ./app --key [redacted] --sudo`" in review()
+    assert "`deploy ... --key ... --sudo`" in review()
     assert b"src/deploy.py" in stored(home)
     assert [x for x in (token, "zanzibar", "timbuktu", "alice") if x.encode() in stored(home)] == []
 
@@ -88,9 +94,16 @@ def test_a_proposal_names_the_rule_that_prescribed_the_failing_command(shop):
     assert "before a review" not in review()
 
 
+def test_scan_gives_the_place_of_such_a_rule(shop):
+    (shop / "CLAUDE.md").write_text("# Shop\n\n- See what changed with `gh pr diff 7 --stat`.\n")
+    for _ in range(2):
+        Claude(shop, hooked=False).mend(*STAT)
+    assert "is in the rule CLAUDE.md:3" in command("scan").stdout
+
+
 def test_an_erased_failure_is_not_captured_again(shop, home):
     Claude(shop).mend(*STAT)
-    command("buildlog", "erase", stdin="diff 12 --name-only")
+    command("buildlog", "erase", stdin="diff ... --name-only")
     for _ in range(2):
         Claude(shop).mend(*STAT)
     assert b"--name-only" not in stored(home)
@@ -177,15 +190,137 @@ def test_scan_reads_the_single_document_of_an_older_gemini(checkout):
     assert [each["rule"] for each in scan()["proposals"]] == [RULE]
 
 
-def test_a_failure_is_not_lost_when_its_capture_fails(shop):
-    Claude(shop).mend(*STAT)
-    agent = Claude(shop)
-    with closing(sqlite3.connect(Buildlog().path)) as db:
-        db.execute(
-            "CREATE TRIGGER full BEFORE INSERT ON outbox BEGIN SELECT raise(FAIL, 'full'); END"
-        )
-        with pytest.raises(Exception, match="full"):
-            agent.mend(*STAT)
-        db.execute("DROP TRIGGER full")
-    agent.stop()
+def test_scan_counts_damaged_rows(checkout):
+    path = Claude(checkout, hooked=False).mend(*STAT).transcript
+    path.write_text('{"type": "user", "mess\n' + path.read_text())
+    assert "passed over 1 damaged row" in command("scan").stderr
+
+
+@pytest.fixture
+def busy(monkeypatch):
+    """A block in which another process writes to the store, and hooks do not wait for it."""
+
+    @contextmanager
+    def writing():
+        with closing(sqlite3.connect(Buildlog().path)) as db, monkeypatch.context() as patch:
+            usual = Visit.__init__
+            patch.setattr(Visit, "__init__", lambda self, folder, **_: usual(self, folder, None, 0))
+            db.execute("BEGIN IMMEDIATE")
+            yield
+
+    return writing
+
+
+def test_the_last_capture_of_a_session_outlasts_a_busy_store(new_agent, busy, home):
+    new_agent().mend(*STAT)
+    with busy():
+        new_agent().mend(*STAT).send("end")
+    assert RULE not in review()
+    new_agent().start()
     assert RULE in review()
+    assert [*(home / ".qortex/unread").iterdir()] == []
+
+
+def test_a_lesson_outlasts_a_busy_store(new_agent, busy):
+    agent = new_agent()
+    agent.start()
+    with busy():
+        agent.log(agent.prompt_row(prompt := "remember: Write dates as ISO 8601"))
+        assert "will try again" in agent.send("prompt", prompt=prompt)["systemMessage"]
+    assert "ISO 8601" in new_agent().start()
+
+
+def test_the_person_is_told_of_a_lesson_that_cannot_be_kept(shop, busy):
+    Claude(shop).start()
+    with busy():
+        reply = Claude(shop).send("prompt", prompt="remember: Be brief", transcript_path=None)
+    assert "did not keep that" in reply["systemMessage"]
+
+
+def test_a_busy_store_still_serves(shop, busy):
+    Claude(shop).prompt("remember: Write dates as ISO 8601")
+    with busy():
+        assert "ISO 8601" in Claude(shop).start()
+
+
+def test_a_damaged_note_fails_one_hook_only(shop, home):
+    Claude(shop).stop()
+    (home / ".qortex/unread/0.json").write_text("")
+    with pytest.raises(ValueError, match="Expecting"):
+        Claude(shop).start()
+    assert Claude(shop).start() == ""
+
+
+def test_the_person_is_told_when_their_words_are_changed(shop):
+    reply = Claude(shop).send("prompt", prompt="remember: Log in with PASSWORD=hunter2")
+    assert reply["systemMessage"].endswith("Log in with PASSWORD=[redacted]")
+
+
+def test_a_start_tells_the_person_and_not_the_model_that_proposals_wait(shop):
+    assert Claude(shop).send("start") is None
+    for _ in range(2):
+        Claude(shop).mend(*STAT)
+    reply = Claude(shop).send("start")
+    assert [*reply] == ["systemMessage"]
+    assert "1 proposed rule waits" in reply["systemMessage"]
+    assert Claude(shop).send("start", source="compact") is None
+
+
+def decide(decision, words, *options):
+    [proposal] = [e for e in Graph().review_rules() if words in e.rule.rule]
+    command("rules", decision, proposal.rule.provenance.id, *options)
+
+
+def test_a_lesson_is_in_every_later_session_before_and_after_its_approval(shop):
+    import_rules(*(f"Keep module{number} tidy" for number in range(50)))
+    agent = Claude(shop)
+    agent.prompt("<ide_opened_file>a.py</ide_opened_file>\nremember: use pnpm, never npm")
+    agent.stop()
+    assert all("(not reviewed) use pnpm" in Claude(shop).start() for _ in range(5))
+    decide("approve", "pnpm")
+    assert all("] use pnpm" in Claude(shop).start() for _ in range(5))
+
+
+def test_a_shared_lesson_still_starts_the_sessions_of_its_own_project(shop, tmp_path):
+    import_rules(*(f"Keep module{number} tidy" for number in range(50)))
+    for _ in range(2):
+        Claude(shop).mend(*STAT)
+    decide("approve", "gh pr diff", "--everywhere")
+    assert RULE in Claude(shop).start()
+    hooks.set_up(["claude"], blog := repository(tmp_path / "blog"))
+    assert Claude(blog).start() == ""
+    assert RULE in Claude(blog).run("gh pr diff 9 --stat", 1, STAT[1])
+
+
+NPM = ("npm install", "error: this project uses pnpm", "pnpm install")
+PNPM = ("pnpm install", "pnpm: command not found", "npm install")
+
+
+@pytest.mark.parametrize("options", [(), ("--as", "Install with pnpm")])
+def test_a_fix_is_suspended_by_its_reverse_until_that_is_rejected(shop, options):
+    for _ in range(2):
+        Claude(shop).mend(*NPM)
+    decide("approve", "Run `pnpm", *options)
+    Claude(shop).mend(*PNPM)
+    assert "pnpm" in Claude(shop).start()
+    Claude(shop).mend(*PNPM)
+    assert Claude(shop).start() == ""
+    decide("reject", "Run `npm")
+    assert "pnpm" in Claude(shop).start()
+
+
+def test_of_two_opposite_lessons_the_one_typed_last_is_served(shop):
+    older, newer = "Use npm", "Use pnpm, never npm"
+    for lesson in (older, newer, older):
+        Claude(shop).prompt(f"remember: {lesson}")
+        assert Claude(shop).start().endswith(f"(not reviewed) {lesson}")
+        assert Claude(shop).start().count("\n") == 1
+
+
+def test_a_reversal_outlasts_the_rewording_of_the_newer_lesson(shop):
+    agent = Claude(shop)
+    agent.prompt("remember: Use npm")
+    agent.prompt("remember: Use pnpm, never npm")
+    agent.stop()
+    decide("approve", "never", "--as", "Install with pnpm")
+    assert "Use npm" not in Claude(shop).start()

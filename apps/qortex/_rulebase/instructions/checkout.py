@@ -3,12 +3,17 @@
 import json
 import os
 import time
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
-from msgspec import UNSET, Struct
+from msgspec import UNSET, Struct, to_builtins
 
 from qortex._rulebase.globs import escape, from_the_top
+from qortex._rulebase.instructions import OVERRIDE
 from qortex._rulebase.instructions.finding import (
     GitError,
     find_files,
@@ -16,10 +21,11 @@ from qortex._rulebase.instructions.finding import (
     is_general,
     may_hold_instructions,
 )
-from qortex._rulebase.instructions.loaded import OVERRIDE
 from qortex._rulebase.instructions.splitting import LeftOut, read_instructions
 from qortex._rulebase.instructions.stamps import CLOCK_TICK_NS, Stamps, folder_stamp, stamps
 from qortex._rulebase.instructions.text_files import read_text, split_lines
+from qortex._rulebase.instructions.wording import is_negative
+from qortex._system.files import StrPath
 from qortex.contracts import CuratedRule
 from qortex.interop import InvalidDocument
 
@@ -37,6 +43,22 @@ class Checkout(Struct):
     state: str
     rules: dict[str, list[CuratedRule]] | None
     problems: list[str]
+
+
+class HandWritten:
+    """The rules that people wrote in some files of a checkout. One that cannot be read has none."""
+
+    def __init__(self, root: StrPath, files: Iterable[StrPath]) -> None:
+        self._scopes = defaultdict(list)
+        for path in filter(Path.exists, map(Path, files)):
+            with suppress(InvalidDocument):
+                for rule in to_builtins(read_file(path, Path(root), beside=[], prose=True)[0]):
+                    self._scopes[_sense(rule)].append(sorted(rule.get("paths", ())))
+
+    def holds(self, rule: Mapping[str, Any]) -> bool:
+        """Whether a rule, given by its fields, is there in the same sense and for all its paths."""
+        scopes = self._scopes[_sense(rule)]
+        return [] in scopes or sorted(rule.get("paths", ())) in scopes
 
 
 def read_checkout(root: Path, state: str = "") -> Checkout:
@@ -63,7 +85,7 @@ def read_checkout(root: Path, state: str = "") -> Checkout:
     rules, problems = {}, []
     for path, name in zip(paths, files, strict=True):
         try:
-            rules[name], _ = read_file(path, root, beside=paths)
+            rules[name], _ = read_file(path, root, beside=[])
         except (InvalidDocument, OSError) as error:
             problems.append(str(error))
     return Checkout(state, rules, problems)
@@ -107,6 +129,11 @@ def read_file(
 
 def whole_file(path: Path, reason: str) -> LeftOut:
     return LeftOut(1, len(split_lines(read_text(path).rstrip())), reason)
+
+
+def _sense(rule: Mapping[str, Any]) -> tuple[str, str, bool]:
+    """Under a heading such as "Never", the same words say the opposite."""
+    return rule["rule"], rule.get("context", ""), is_negative(rule.get("category", ""))
 
 
 def _within(folder: str, globs: list[str]) -> list[str]:

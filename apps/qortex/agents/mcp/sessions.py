@@ -4,7 +4,7 @@ import os
 import re
 
 from qortex.buildlog import Buildlog, Session
-from qortex.buildlog.sessions import SESSION_VARIABLE
+from qortex.buildlog.open_sessions import SESSION_VARIABLE
 
 
 class Conversation:
