@@ -10,11 +10,10 @@ from pathlib import Path
 
 from qortex.codegen.reading import sources_from
 from qortex.codegen.types import Model
-from qortex.interop import json_value
-from qortex.interop._typed import converter
 from tests.codegen.folders import codegen, program, write
 from tests.conformance.languages import TOOLS
 from tests.environments import run
+from tests.support import JS_CONSUMER
 
 
 def model_of(**schemas):
@@ -30,6 +29,18 @@ def exactly(value):
     if isinstance(value, list):
         return [*map(exactly, value)]
     return (value,) if isinstance(value, bool) else value
+
+
+def _texts(documents):
+    """Bytes stand for a document's own text, in which a number keeps its spelling."""
+    return json.dumps(
+        {
+            contract: [
+                each.decode() if type(each) is bytes else json.dumps(each) for each in listed
+            ]
+            for contract, listed in documents.items()
+        }
+    )
 
 
 class Packages:
@@ -50,11 +61,11 @@ class Packages:
         return module
 
     def typed(self, contract, document):
-        return converter(getattr(self.python, self.type_name(contract)), self.python)(document)
+        return self.python.parse(contract, json.dumps(document))
 
     def through_python(self, contract, documents):
-        convert = converter(getattr(self.python, self.type_name(contract)), self.python)
-        return [json_value(convert(each)) for each in documents]
+        typed = (self.typed(contract, each) for each in documents)
+        return [json.loads(self.python.dump(contract, each)) for each in typed]
 
     def go(self, *arguments, **options):
         tools = os.environ | TOOLS
@@ -67,7 +78,28 @@ class Packages:
         return self.go("run", "-trimpath", f"./{command}", input=given)
 
     def through_go(self, documents):
-        return json.loads(self.run_go("round_trip", json.dumps(documents)))
+        """By contract, what each document comes back as, or else {"refused": its pointer}."""
+        return {
+            contract: [each.get("value", {"refused": each.get("pointer")}) for each in answers]
+            for contract, answers in self.go_answers(documents).items()
+        }
+
+    def go_answers(self, documents):
+        """By contract, the `value` and `variant`, or the `code` and `pointer`, of each document."""
+        return json.loads(self.run_go("round_trip", _texts(documents)))
+
+    def typescript_answers(self, documents, *, built=False):
+        """As `go_answers`. With `built`, the package is the one that `npm run build` writes."""
+        folder = self.output / "typescript"
+        if not (folder / "node_modules").exists():
+            program("tsc")  # It is installed together with Ajv.
+            (folder / "node_modules").symlink_to(JS_CONSUMER / "node_modules")
+        if built and not (folder / "dist").exists():
+            run(program("node"), folder / "runtime/build.js")
+        driver = Path(__file__).with_name("round_trip") / "main.mjs"
+        entry = folder / ("dist/index.js" if built else "index.js")
+        options = ["--disallow-code-generation-from-strings"] * built
+        return json.loads(run(program("node"), *options, driver, entry, input=_texts(documents)))
 
     def check_typescript(self, code):
         folder = self.output / "typescript"

@@ -6,27 +6,36 @@ import (
 	"errors"
 	"log"
 	"os"
+	"reflect"
 
 	"contracts"
 )
 
-func roundTrip(contract string, document []byte) any {
+func roundTrip(contract, text string) map[string]any {
 	value := contracts.ByName[contract]()
-	err := json.Unmarshal(document, value)
-	if err == nil {
-		document, err = json.Marshal(value)
+	err := contracts.Unmarshal([]byte(text), value)
+	if invalid := new(contracts.InvalidDocument); errors.As(err, &invalid) {
+		return map[string]any{"code": invalid.Code, "pointer": invalid.Pointer}
 	}
-	var placed interface{ Pointer() string }
-	if errors.As(err, &placed) {
-		return map[string]string{"refused": placed.Pointer()}
-	} else if err != nil {
+	written, other := contracts.Marshal(value)
+	if err := errors.Join(err, other); err != nil {
 		log.Fatal(contract, err)
 	}
-	return json.RawMessage(document)
+	return map[string]any{"value": json.RawMessage(written), "variant": variant(reflect.ValueOf(value).Elem())}
+}
+
+// variant gives the type of the first field that points to something, as a union's member does.
+func variant(value reflect.Value) string {
+	for i := 0; value.Kind() == reflect.Struct && i < value.NumField(); i++ {
+		if field := value.Field(i); field.Kind() == reflect.Pointer && !field.IsNil() {
+			return field.Type().Elem().Name()
+		}
+	}
+	return ""
 }
 
 func main() {
-	var documents map[string][]json.RawMessage
+	var documents map[string][]string
 	if err := json.NewDecoder(os.Stdin).Decode(&documents); err != nil {
 		log.Fatal(err)
 	}
