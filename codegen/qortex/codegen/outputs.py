@@ -7,15 +7,25 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from qortex.codegen.drafts import Drafts
+from qortex.codegen.drafts import Drafts, output_record
 from qortex.codegen.reading import common_folder, is_index, read_sources
 from qortex.codegen.settings import OutputSettings, read_settings
 from qortex.codegen.sources import ContractError, contract_name, role_of, version_of
 from qortex.codegen.style import style_faults
 from qortex.codegen.types import Model
-from qortex.codegen.writers import MARK, as_json, go, python, reference, typescript
+from qortex.codegen.writers import (
+    MARK,
+    NOTICE,
+    as_json,
+    go,
+    python,
+    python_distribution,
+    reference,
+    typescript,
+)
 
 LANGUAGES = ("python", "typescript", "go")
+_COPIED, _CODE = ("_codec", "runtime", "jsondoc"), (".py", ".js", ".ts", ".go")
 
 
 @dataclass(frozen=True)
@@ -48,6 +58,7 @@ def plan(
     if (strict or settings.strict) and (faults := warnings + style_faults(sources)):
         raise ContractError("\n".join(faults))
     wanted = _outputs(model, folder, output, languages, settings.for_output(folder, output))
+    wanted |= output_record(sources, output, languages)
     if in_the_way := [path for path, text in wanted.items() if _is_foreign(path, text)]:
         remedy = "was not generated, so it is left alone; move it, or choose another output folder"
         raise ContractError("\n".join(f"{path}: {remedy}" for path in in_the_way))
@@ -67,7 +78,7 @@ def apply(files: dict[Path, str | None]) -> None:
             path.unlink()
         else:
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text, encoding="utf-8")
+            path.write_text(text, encoding="utf-8", newline="\n")
 
 
 def _outputs(
@@ -81,8 +92,9 @@ def _outputs(
     packages: dict[Path, dict[str, str]] = {}
     if "python" in languages:
         home = output.joinpath("python", *settings.python_package.split("."))
-        _refuse_earlier_packages(output / "python", home, sources.contracts)
+        _refuse_earlier_packages(output / "python", home, list(sources.bundles()))
         packages[home] = python.package(model) | schemas
+        packages[output / "python"] = {"pyproject.toml": python_distribution.pyproject(settings)}
     if "typescript" in languages:
         files = typescript.package(model)
         manifest = typescript.manifest(settings.npm_package, settings.version)
@@ -102,7 +114,7 @@ def _outputs(
 
 
 def _index(model: Model) -> dict[str, dict[str, Any]]:
-    """What a runtime in any language needs to know of each contract before it opens the schema."""
+    """What a runtime needs to know of each contract before it opens the schema, less defaults."""
     index = {}
     for file, schema in model.sources.files.items():
         ref, role = model.sources.ref(file), role_of(schema)
@@ -111,10 +123,10 @@ def _index(model: Model) -> dict[str, dict[str, Any]]:
             "pointer": ref.pointer,
             "type": model.contracts[file].name,
             "version": version_of(file),
-            "role": role,
+            "role": role != "emission" and role,
             "counts_rules": file in model.sources.counts_rules,
         }
-        index[contract_name(file)] = {k: v for k, v in entry.items() if k != "pointer" or v}
+        index[contract_name(file)] = {key: value for key, value in entry.items() if value}
     return index
 
 
@@ -142,7 +154,7 @@ def _is_foreign(path: Path, text: str) -> bool:
     if present in (None, text):
         return False
     if path.name == "go.sum":
-        return MARK not in (_read(path.with_name("go.mod")) or "")
+        return not _is_marked(path.with_name("go.mod"))
     if path.parent.name == "schemas":
         index = path.with_name("index.json")
         return not (index.exists() and is_index(index.read_bytes()))
@@ -150,11 +162,17 @@ def _is_foreign(path: Path, text: str) -> bool:
 
 
 def _orphans(wanted: dict[Path, str]) -> Iterator[Path]:
-    """The bundled schemas whose contract is gone."""
-    for path in wanted:
-        if path.name == "index.json" and path.exists():
-            schemas = sorted(path.parent.glob("*.v*.schema.json"))
-            yield from (schema for schema in schemas if schema not in wanted)
+    """The bundled schemas whose contract is gone, and copied code that only an old release had."""
+    for folder in sorted({path.parent for path in wanted}):
+        others = sorted(path for path in folder.glob("*.*") if path not in wanted)
+        if folder / "index.json" in wanted and (folder / "index.json").exists():
+            yield from (path for path in others if path.match("*.v*.schema.json"))
+        elif folder.name in _COPIED:
+            yield from (path for path in others if path.suffix in _CODE and _is_marked(path))
+
+
+def _is_marked(path: Path) -> bool:
+    return NOTICE in (_read(path) or "")[:400]
 
 
 def _read(path: Path) -> str | None:

@@ -227,7 +227,7 @@ export type GauntletReviewSamplingDelta = { [key: string]: unknown };
 
 /** The steps that a rule forbids. It catches slips, and is no security boundary. */
 export interface Guard {
-  /** Globs such as `git push --force*`, which are matched against each command of a shell line. */
+  /** Globs such as `git push *--force*`, for each command of a shell line as its program would get it. More arguments may follow. A glob that starts with `!` is an exception. */
   commands?: string[];
   /** Globs for the files that may not be edited, relative to the repository. */
   paths?: string[];
@@ -512,6 +512,8 @@ export interface SeedMetadata {
   rule_count: number;
   /** In an emission, the host and path of the project's origin, or else its name. */
   project_address?: string;
+  /** In an emission, the id of the tool's store, by which that store knows its own lessons after a restore. */
+  source_id?: string;
   /** The part of a graph that the seed stands for. A consumer drops the rules of that part which the seed leaves out. */
   covers?: Coverage;
 }
