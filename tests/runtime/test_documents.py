@@ -376,3 +376,11 @@ def test_escape_that_follows_another_is_written_so_that_it_is_read_back():
     text = "C:\b\tdir"
     raw = write_yaml({"persona": "p", "version": 1, "rules": [{"rule": text}]})
     assert parse_document(raw, "a.yaml", proofread=True).data["rules"] == [{"rule": text}]
+
+
+@pytest.mark.parametrize("rule", ["- rule: a\n", "- rule: a\n  category: b\n"])
+@pytest.mark.parametrize("count", [1, 5])
+def test_rule_file_without_its_persona_is_asked_for_that_alone(rule, count):
+    with pytest.raises(InvalidDocument) as raised:
+        parse_document(f"version: 1\nrules:\n{rule * count}".encode(), "a.yaml", proofread=True)
+    assert [each.pointer for each in raised.value.problems] == ["/persona"]

@@ -29,7 +29,7 @@ def refuse(monkeypatch, error):
 @pytest.fixture
 def no_coarse_clock(monkeypatch):
     """Without the listings that follow each change, a test sees only what the watcher noticed."""
-    monkeypatch.setattr(watching, "_COARSEST_CLOCK", 0)
+    monkeypatch.setattr(watching, "COARSEST_CLOCK_TICK", 0)
 
 
 def change(watcher):

@@ -9,9 +9,14 @@ from typing import Any
 
 import click
 
+from qortex._system.home import ROOT_VARIABLE, root_folder
 from qortex._system.text import printable
+from qortex._system.unix import need_unix
 from qortex.cli.output import warn
 from qortex.interop import InteropError
+
+_PORTABLE = ("codegen", "compat", "validate", "schema")
+"""The commands that need nothing that only Unix has."""
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
@@ -33,9 +38,7 @@ def _set_root(_context: click.Context, _option: click.Parameter, root: str | Non
     if root == "":
         raise click.BadParameter("it is empty")
     if root is not None:
-        from qortex.interop import ROOT_VARIABLE
-
-        os.environ[ROOT_VARIABLE] = os.path.abspath(os.path.expanduser(root))
+        os.environ[ROOT_VARIABLE] = root_folder(root)
 
 
 class Command(click.Command):
@@ -60,6 +63,8 @@ class Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
+            if not isinstance(self, click.Group) and self.name not in _PORTABLE:
+                need_unix(f"`{ctx.command_path}`")
             result = super().invoke(ctx)
             sys.stdout.flush()
         except KeyboardInterrupt:

@@ -1,13 +1,11 @@
 """Writes lines to stdout, and knows when each has arrived."""
 
 import array
-import fcntl
 import json
 import os
 import select
 import stat
 import sys
-import termios
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -80,6 +78,10 @@ class LineWriter:
         if sys.platform == "darwin":
             # FIONREAD is always 0 at the writing end there, where fstat gives the reader's count.
             return os.fstat(self.descriptor).st_size if stat.S_ISFIFO(self.mode) else 0
+        # Windows has neither, and imports this module to print the help.
+        import fcntl
+        import termios
+
         count = array.array("i", [0])
         request = termios.FIONREAD if stat.S_ISFIFO(self.mode) else termios.TIOCOUTQ
         fcntl.ioctl(self.descriptor, request, count)

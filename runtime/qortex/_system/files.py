@@ -1,7 +1,6 @@
 """The file operations that the protocol is built from: private, whole and durable."""
 
 import errno
-import fcntl
 import os
 import re
 import signal
@@ -53,6 +52,8 @@ def sync_open(descriptor: int) -> None:
     """As `sync`, for a file that is open."""
     os.fsync(descriptor)
     if sys.platform == "darwin":
+        import fcntl
+
         # There, fsync leaves the data in the drive's cache. Not every file system can do more.
         with suppress(OSError):
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
@@ -147,6 +148,8 @@ def look_at(path: StrPath) -> tuple[os.stat_result, bool]:
     descriptor, status = _open_regular(path)
     try:
         if sys.platform == "linux":
+            import fcntl  # Not at the top, since Windows lacks it and reads files too.
+
             # A writer that opens the file during the lease would send SIGIO, which kills.
             fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
             fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)

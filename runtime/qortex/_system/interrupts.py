@@ -11,8 +11,9 @@ from typing import Any, Self
 _DEFAULTS: dict[int, Any] = {
     signal.SIGINT: signal.default_int_handler,
     signal.SIGTERM: signal.SIG_DFL,
-    signal.SIGHUP: signal.SIG_DFL,
 }
+if hasattr(signal, "SIGHUP"):  # Windows has none.
+    _DEFAULTS[signal.SIGHUP] = signal.SIG_DFL
 
 
 class Interrupts:

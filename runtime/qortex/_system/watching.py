@@ -5,9 +5,10 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 from threading import Event
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Self
 
 from qortex._system.files import make_folder
+from qortex._system.stamps import COARSEST_CLOCK_TICK, stamp
 
 if TYPE_CHECKING:
     from watchfiles._rust_notify import RustNotify
@@ -16,14 +17,6 @@ if TYPE_CHECKING:
 _LONGEST_WAIT = 1.0
 _STEP_MS = 10
 _SCANNING_SECONDS = 5.0
-# On the coarsest file systems, two changes this close together can leave the same time.
-_COARSEST_CLOCK = 2.0
-
-
-class _Stamp(NamedTuple):
-    inode: int
-    size: int
-    changed: float
 
 
 class Watcher:
@@ -115,19 +108,11 @@ class Watcher:
                 return set()
 
     def _remember(self) -> None:
-        self._stamps = [*map(_stamp, self._stamped)]
-        self._may_hide_a_change = any(
-            stamp and abs(time.time() - stamp.changed) < _COARSEST_CLOCK for stamp in self._stamps
-        )
+        self._stamps = [*map(stamp, self._stamped)]
+        # Another machine's clock may have set these times, so the margin is the widest.
+        ages = (abs(time.time() - each[-1] / 1e9) for each in self._stamps if each)
+        self._may_hide_a_change = any(age < COARSEST_CLOCK_TICK for age in ages)
         self._verify_at = time.monotonic() + _LONGEST_WAIT
 
     def _has_changed(self) -> bool:
-        return [*map(_stamp, self._stamped)] != self._stamps
-
-
-def _stamp(path: Path) -> _Stamp | None:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return _Stamp(status.st_ino, status.st_size, status.st_ctime)
+        return [*map(stamp, self._stamped)] != self._stamps

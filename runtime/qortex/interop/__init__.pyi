@@ -1,5 +1,6 @@
 # The public names. `__init__.py` reads this list, and imports each name on its first use.
 
+from qortex._system.home import ROOT_VARIABLE as ROOT_VARIABLE
 from qortex._system.text import sanitize_rule_text as sanitize_rule_text
 from qortex.interop._claims import DEFAULT_LEASE as DEFAULT_LEASE
 from qortex.interop._claims import DEFAULT_SOURCE as DEFAULT_SOURCE
@@ -8,7 +9,6 @@ from qortex.interop._claims import Outcome as Outcome
 from qortex.interop._claims import list_claims as list_claims
 from qortex.interop._claims import retry as retry
 from qortex.interop._config import CONFIG_FILE as CONFIG_FILE
-from qortex.interop._config import ROOT_VARIABLE as ROOT_VARIABLE
 from qortex.interop._config import EmissionsConfig as EmissionsConfig
 from qortex.interop._config import InteropConfig as InteropConfig
 from qortex.interop._config import SeedsConfig as SeedsConfig

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from qortex._system.files import StrPath, make_folder, read_up_to, replace_file
+from qortex._system.home import root_folder
 from qortex.contracts import ConsumersConfig, Folders, Logs
 from qortex.interop._contracts import add_contracts, known_contract
 from qortex.interop._documents import read_document
@@ -19,7 +20,6 @@ from qortex.interop._limits import MAX_DOCUMENT_BYTES
 
 T = TypeVar("T")
 
-ROOT_VARIABLE = "QORTEX_ROOT"
 CONFIG_FILE = "~/.claude/qortex-consumers.yaml"
 
 # Each call of `get_interop_config` parses the same few paths.
@@ -28,11 +28,11 @@ _parsed = lru_cache(maxsize=64)(Path)
 
 def expand(path: StrPath, root: StrPath | None = None) -> Path:
     """`path` made absolute, with `~` standing for `root`, or for $QORTEX_ROOT if that is set."""
-    text, root = os.fspath(path), os.fspath(root or os.environ.get(ROOT_VARIABLE, ""))
+    text = os.fspath(path)
     if "\0" in text:
         raise ConfigError(f"the path {text!r} holds the character U+0000")
-    if root and text.partition("/")[0] == "~":
-        text = root + text[1:]
+    if text.partition("/")[0] == "~":
+        text = root_folder(root).rstrip("/") + text[1:] or "/"
     return _parsed(os.path.expanduser(text)).absolute()
 
 

@@ -132,7 +132,10 @@ class Contract(Codec):
     def checked(self, value: Any) -> Any:
         """`value` as plain data that is fit to write. Raises `InvalidDocument`."""
         written = self._quickly_dumped(value)
-        return self.checked_slowly(value) if written is DECLINED else written[0]
+        # The quick path's own plain form may hold tuples.
+        return (
+            self.checked_slowly(value) if written is DECLINED else msgspec.json.decode(written[1])
+        )
 
     def quickly_typed(self, data: Any) -> Any:
         """Plain data as the generated type if the quick path vouches for it, or `DECLINED`."""

@@ -101,13 +101,12 @@ def contract_by_content(
         return min(valid, key=lambda each: (each.version, not each.is_built_in))
 
     def nearness(each: Contract) -> tuple[int, ...]:
+        (met, missed, _), keys = fits[each], data.keys() if type(data) is dict else set()
+        # A contract that asks for more is met more often by chance, so its misses count against it.
+        margin = 0 if keys & each.root.forbidden else max(met - missed, 0)
         # A config file requires nothing, so only its keys can tell what it is.
-        keys = (
-            0
-            if each.root.required or type(data) is not dict
-            else len(each.root.fields.keys() & data)
-        )
-        return fits[each].met or keys, rank(each)[1], -fits[each].missed, -each.version
+        known = 0 if each.root.required else len(keys & each.root.fields.keys())
+        return margin or known, met or known, rank(each)[1], -missed, -each.version
 
     return max(fits, key=nearness)
 

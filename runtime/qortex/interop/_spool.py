@@ -27,6 +27,7 @@ from qortex._system.files import (
     sync,
 )
 from qortex._system.text import printable
+from qortex._system.unix import need_unix
 from qortex.interop import _limits as limits
 from qortex.interop import _names as names
 from qortex.interop._contracts import (
@@ -110,6 +111,7 @@ class Spool(ABC):
     """The event that is logged when an artifact reaches pending, processed and failed."""
 
     def __init__(self, pending: Path, processed: Path, failed: Path, log: Path) -> None:
+        need_unix("the spool")
         self.log = log
         self.version = 1
         self._unlinked: tuple[Path, ...] = ()
