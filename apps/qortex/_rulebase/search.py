@@ -22,10 +22,10 @@ _MOST_TASK_WORDS = 200
 _MOST_TASK_CHARACTERS = 20_000
 # A small store says little about which words are rare, so it is judged among this many others.
 _IMAGINED_RULES = 300
-# The cosine from which a match is clear. It was set on real prompts, as were the three weights.
-_CLEAR = 0.22
+# The cosine from which a match is clear. It was set on real prompts, as were the weights.
+_CLEAR = 0.25
 _WEIGHT_OF_DETAIL = 0.5
-_WEIGHT_OF_EVERYDAY_WORD = 0.5
+_WEIGHT_OF_EVERYDAY_WORD = 0.6
 _WEIGHT_OF_UNKNOWN_WORD = 0.6
 
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -130,23 +130,27 @@ def clear_matches(db: sqlite3.Connection, task: str, among: Collection[int]) -> 
     [[size]] = db.execute("SELECT count(*) FROM rule_words_docsize")
     holders = _holders(db, {stem_of[word] for word in asked + known})
 
-    def weight(stem: str) -> float:
-        rarity = math.log((size + _IMAGINED_RULES) / (holders.get(stem, 0) + 0.5))
-        rarity *= 1 if stem in holders else _WEIGHT_OF_UNKNOWN_WORD
-        return rarity * (_WEIGHT_OF_EVERYDAY_WORD if stem in everyday else 1)
+    def rarity(count: int) -> float:
+        return math.log((size + _IMAGINED_RULES) / (count + 0.5))
 
-    def vector(some_words: list[str]) -> dict[str, float]:
-        return {stem_of[word]: weight(stem_of[word]) for word in some_words}
+    def vector(some_words: list[str], weight: float = 1) -> dict[str, float]:
+        return {
+            stem: weight
+            * rarity(holders.get(stem, 0))
+            * (1 if stem in holders else _WEIGHT_OF_UNKNOWN_WORD)
+            * (_WEIGHT_OF_EVERYDAY_WORD if stem in everyday else 1)
+            for stem in map(stem_of.__getitem__, some_words)
+        }
 
-    wanted = vector(asked)
-    # A prompt of one word, such as "continue", is about whatever came before it.
-    length = math.hypot(*wanted.values(), weight(""))
+    wanted, rare_word = vector(asked), rarity(1)
+    # A prompt of one word, such as "continue", is also about whatever came before it.
+    length = math.hypot(*wanted.values(), rare_word / 2)
     cosines = {}
     for number, rule, detail in rows:
         # However long a rule's reasons are, they must not drown the rule itself.
-        weights = _scaled(vector(detail.split()), _WEIGHT_OF_DETAIL) | _scaled(vector(rule.split()))
-        shared = sum(wanted.get(stem, 0) * each for stem, each in _scaled(weights).items())
-        cosines[number] = shared / length
+        reasons = _at_most(vector(detail.split(), _WEIGHT_OF_DETAIL), 2 * rare_word)
+        weights = _at_most(reasons | vector(rule.split()), 1)
+        cosines[number] = sum(wanted.get(stem, 0) * weights[stem] for stem in weights) / length
     return sorted((each for each in cosines if cosines[each] >= _CLEAR), key=lambda x: -cosines[x])
 
 
@@ -189,9 +193,9 @@ def _holders(db: sqlite3.Connection, some_stems: set[str]) -> dict[str, int]:
     return dict(db.execute(query, {"stems": json.dumps([*some_stems])}).fetchall())
 
 
-def _scaled(vector: dict[str, float], length: float = 1) -> dict[str, float]:
-    present = math.hypot(*vector.values())
-    return {stem: weight * length / present for stem, weight in vector.items()}
+def _at_most(vector: dict[str, float], length: float) -> dict[str, float]:
+    factor = length / max(length, math.hypot(*vector.values()))
+    return {stem: weight * factor for stem, weight in vector.items()}
 
 
 def _set_apart(character: str) -> str:
