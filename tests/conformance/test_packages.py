@@ -115,14 +115,12 @@ def build_js(project, install):
     (project / "uses.ts").write_text(TYPED_USES)
     (project / "own.ts").write_text(readme_block("js", "ts", 1))
     shell(install, project)
-    shutil.rmtree(project.parent / "checkout/generated")
     shell("npm ci; npx tsc --strict --module nodenext --target es2022 *.ts", project)
     return ["node", project / "main.js"]
 
 
 def build_go(project, install):
     (project / "main.go").write_text(readme_block("go", "go"))
-    shutil.rmtree(project.parent / "checkout/generated")
     shell(f"go mod init example\n{install}go vet\ngo build", project)
     assert (project / "go.mod").read_text().count("=>") == 1
     (project / "own").mkdir()
@@ -143,8 +141,8 @@ def program(library, tmp_path_factory):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{tool} is not installed")
     folder = tmp_path_factory.mktemp(library)
     built = shutil.ignore_patterns("node_modules", "*.tgz")
-    for part in (f"conformance/consumers/{library}", "generated/typescript"):
-        shutil.copytree(CHECKOUT / part, folder / "checkout" / part, ignore=built)
+    part = f"conformance/consumers/{library}"
+    shutil.copytree(CHECKOUT / part, folder / "checkout" / part, ignore=built)
     (folder / "project").mkdir()
     contracts = [EXAMPLES / "contracts", EXAMPLES / "deploy.v2.schema.json"]
     qortex("codegen", *contracts, "--output", folder / "project/generated")

@@ -64,3 +64,28 @@ func TestGoroutinesUnmarshalAtOnce(t *testing.T) {
 	}
 	group.Wait()
 }
+
+func TestPackageReadsAndWritesADefinitionAlone(t *testing.T) {
+	var reference contracts.Reference
+	check(t, problemIn(contracts.Unmarshal([]byte("{\"title\": \"t\",\n\"url\": 1}"), &reference)), consumer.Problem{Code: "type", Pointer: "/url", Line: 2})
+	text := `{"url":"u","title":"t","year":1999}`
+	must(0, contracts.Unmarshal([]byte(text), &reference))
+	check(t, string(must(contracts.Marshal(&reference))), text)
+}
+
+func TestPackageGivesTheCodeAndPointerOfWhatItCannotWrite(t *testing.T) {
+	var seed contracts.Seed
+	must(0, example("seed").As(&seed))
+	for code, confidence := range map[string]float64{"not-finite": math.NaN(), "maximum": 2} {
+		seed.Rules[0].Provenance.Confidence = confidence
+		_, err := contracts.Marshal(seed)
+		check(t, problemIn(err), consumer.Problem{Code: code, Pointer: "/rules/0/provenance/confidence"})
+	}
+}
+
+func TestWrongTargetIsAnErrorButNoInvalidDocument(t *testing.T) {
+	for _, target := range []any{nil, contracts.Seed{}, (*contracts.Seed)(nil), new(int)} {
+		err := contracts.Unmarshal(must(json.Marshal(example("seed"))), target)
+		check(t, err != nil && problemIn(err).Code == "", true)
+	}
+}

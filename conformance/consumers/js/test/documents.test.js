@@ -1,10 +1,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import * as ours from "../contracts/index.js";
 import { compile } from "../contracts/runtime/compile.js";
+import { contract } from "../contracts/runtime/contract.js";
 import { faultOf } from "../contracts/runtime/faults.js";
 import { Schema } from "../contracts/runtime/schema.js";
-import { dump, parse, Seed } from "../src/index.js";
-import { seed } from "./setup.js";
+import { dump, parse, publish, Rule, Seed } from "../src/index.js";
+import { scratchSpool, seed } from "./setup.js";
 
 const schemaOf = (root) => new Schema(JSON.stringify(root), compile).root;
 const withField = (text) => `{"x": ${text}, ${JSON.stringify(seed("a")).slice(1)}`;
@@ -13,6 +15,7 @@ test("text and bytes give the same document, by name or by value", () => {
   const text = `\ufeff${JSON.stringify(seed("größe"))}`;
   const bytes = new TextEncoder().encode(`...${text}`).subarray(3);
   assert.deepEqual([parse("seed", text), parse(Seed, bytes)], [seed("größe"), seed("größe")]);
+  assert.deepEqual(ours.parse(Seed, bytes.slice().buffer), seed("größe"));
 });
 
 test("an integer is a number while it is safe, and then a bigint", () => {
@@ -69,4 +72,27 @@ test("an object or union may have thousands of members", () => {
     faultOf("p9", schemaOf({ anyOf: names.map((name) => ({ const: name })) })),
     undefined,
   );
+});
+
+test("a definition is parsed alone, and is no artifact", () => {
+  assert.throws(() => parse(Rule, '{"rule": "a"}'), { code: "required" });
+  assert.throws(() => publish(scratchSpool("emissions"), Rule, "a", seed("a").rules[0]), TypeError);
+});
+
+test("a package takes only its own contracts, and the library none that is outdated", () => {
+  assert.throws(() => ours.parse("seed", "{}"), /contract or definition of this package/);
+  assert.throws(() => parse({ name: "deploy", schemas: "file:///" }, "{}"), /qortex codegen again/);
+});
+
+test("a Standard Schema gives the path of a fault, with a number for an index", () => {
+  const [rule] = seed("a").rules;
+  const { issues } = Seed["~standard"].validate({ ...seed("a"), rules: [{ ...rule, rule: 1 }] });
+  assert.deepEqual(issues, [{ message: "must be string", path: ["rules", 0, "rule"] }]);
+});
+
+test("a Standard Schema refuses an integer that JSON.parse may have rounded", () => {
+  const schema = new Schema('{"properties": {"id": {"type": "integer"}}}', compile);
+  const { validate } = contract(schema, { name: "a" })["~standard"];
+  assert.deepEqual(validate(JSON.parse('{"id": 9007199254740993}')).issues[0].path, ["id"]);
+  assert.deepEqual(validate({ id: 2n ** 60n, x: 1e18 }), { value: { id: 2n ** 60n, x: 1e18 } });
 });

@@ -2,24 +2,15 @@ import { InvalidDocument, onLine, stepsOf } from "./errors.js";
 import { faultOf } from "./faults.js";
 import { decodeText, quickJson, readJson, writeJson } from "./json.js";
 import { settleNumbers } from "./numbers.js";
+import { Schema } from "./schema.js";
 import { isLarge, Tree } from "./tree.js";
 
-/** @import { Schema } from "./schema.js" */
-
-/** What the generator knows of a contract or a definition.
- * @typedef {object} Facts
- * @property {string} name
- * @property {boolean} [isDefinition]
- * @property {string} [role] Where its documents travel, if the schema says so.
- * @property {boolean} [countsRules]
- * @property {string[]} [longerNames] The other contracts whose names start with this one's. */
-
 /** `check` finds a fault that no schema can.
- * @typedef {Facts & { schema: Schema, check?: (document: any) => InvalidDocument | undefined }} Contract */
+ * @typedef {{ schema: Schema, check?: (document: any) => InvalidDocument | undefined }} Contract */
 
 /** The value that a package exports beside a type. It has no method called `parse`, which tRPC
  * would call with a value that is parsed already.
- * @param {Schema} schema @param {Facts} facts */
+ * @param {Schema} schema @param {{ name: string }} facts What the generator knows of it. */
 export function contract(schema, facts) {
   const own = { ...facts, schema };
   /** @param {unknown} value */
@@ -29,6 +20,9 @@ export function contract(schema, facts) {
 
 /** @param {Contract} contract @param {string | Uint8Array | ArrayBuffer} data @returns {any} */
 export function parse(contract, data) {
+  if (!(contract?.schema instanceof Schema)) {
+    throw new TypeError("the first argument must be a contract or definition of this package");
+  }
   const text = decodeText(data);
   const quick = quickJson(text);
   const read = quick === undefined ? new Tree().build(readJson, text) : { root: quick };

@@ -22,10 +22,18 @@ import { readYaml, settleTexts } from "./yaml.js";
  * @typedef {C extends keyof Documents ? Documents[C]
  *   : C extends { "~standard": { types?: { output: infer T } } } ? T : unknown} DocumentOf */
 
+/** What a generated value says of its contract, besides the schema.
+ * @typedef {object} Facts
+ * @property {string} name
+ * @property {boolean} [isDefinition]
+ * @property {string} [role]
+ * @property {boolean} [countsRules]
+ * @property {string[]} [longerNames] The emission types whose names start with this one's. */
+
 /** One version of a contract, or a definition. It is judged by this library's copy of the generated
  * code, whichever package it is from, so that every refusal is our `InvalidDocument`. */
 export class Contract {
-  /** @param {Schema} schema @param {json.Facts} facts */
+  /** @param {Schema} schema @param {Facts} facts */
   constructor(schema, { name, isDefinition, countsRules, role = "emission", longerNames = [] }) {
     this.schema = schema;
     this.name = name;

@@ -1,0 +1,85 @@
+"""What the generated packages hold, and how they replace an earlier output."""
+
+import re
+
+import pytest
+
+from qortex.codegen.writers import NOTICE
+from tests.codegen.folders import TEXT, codegen, contract, program, record, write
+from tests.codegen.packages import Packages
+from tests.conformance.languages import TOOLS
+from tests.environments import run
+
+BOTH = ("-l", "typescript", "-l", "go")
+
+
+@pytest.fixture
+def notes(tmp_path):
+    return write(tmp_path / "in", note=contract())
+
+
+def settings(folder, text):
+    (folder / "codegen.toml").write_text(f'[output."../out"]\n{text}')
+
+
+def test_owners_packages_say_nothing_of_the_protocol(notes, tmp_path):
+    codegen(notes, tmp_path / "out", *BOTH)
+    files = [path for path in (tmp_path / "out").rglob("*") if path.is_file()]
+    words = re.compile("emission|rule|spool|seed|yaml", re.IGNORECASE)
+    assert [path.name for path in files if words.search(path.read_text())] == []
+
+
+def test_go_package_has_its_name_and_a_copy_has_the_path_of_its_module(
+    notes, tmp_path, monkeypatch
+):
+    settings(notes, 'go_package = "events"\ngo_copies = ["../service/internal/events"]')
+    assert "run `go mod init`" in codegen(notes, tmp_path / "out", "-l", "go", status=1)
+    (service := tmp_path / "service").mkdir()
+    (service / "go.mod").write_text("// Ours.\nmodule shop.example/service\n\ngo 1.24\n")
+    codegen(notes, tmp_path / "out", "-l", "go")
+    for name, value in TOOLS.items():
+        monkeypatch.setenv(name, value)
+    run(program("go"), "mod", "tidy", cwd=service)
+    listed = run(program("go"), "list", "-f", "{{.Name}} {{.Error}}", "./...", cwd=service)
+    assert listed.splitlines() == ["events <nil>", "jsondoc <nil>"]
+    run(program("go"), "vet", "-trimpath", "./...", cwd=service)
+
+
+def test_copied_code_of_an_older_release_is_removed_and_a_persons_file_is_kept(notes, tmp_path):
+    codegen(notes, tmp_path / "out", *BOTH)
+    old, own = tmp_path / "out/go/jsondoc/old.go", tmp_path / "out/go/jsondoc/own_test.go"
+    old.write_text(f"// {NOTICE}\n")
+    own.write_text("package jsondoc\n")
+    codegen(notes, tmp_path / "out", *BOTH)
+    assert (old.exists(), own.exists()) == (False, True)
+
+
+def test_go_sum_is_replaced_only_in_a_generated_module(notes, tmp_path):
+    (sums := tmp_path / "out/go/go.sum").parent.mkdir(parents=True)
+    sums.write_text("mine")
+    assert "go.sum: was not generated" in codegen(notes, tmp_path / "out", "-l", "go", status=1)
+    sums.with_name("go.mod").write_text(f"// {NOTICE}\n")
+    codegen(notes, tmp_path / "out", "-l", "go")
+    assert "jsonschema" in sums.read_text()
+
+
+def test_types_may_have_the_names_that_the_copied_code_uses(tmp_path):
+    names = ["Schema", "Contract", "Problem", "Error", "Object", "Node", "File", "a.b", "a$2e$b"]
+    text = "it's \\ \u2028 `${a}` */"
+    definitions = {
+        name: record(["a"], a={"const": text}, **{f"f{n}": TEXT}) for n, name in enumerate(names)
+    }
+    fields = {name: {"$ref": f"#/definitions/{name}"} for name in names}
+    packages = Packages(tmp_path, {"note": record(**fields) | {"definitions": definitions}})
+    valid = {name: {"a": text} for name in names}
+    documents = {"note": [valid, valid | {"a.b": {"a": ""}}]}
+    for answers in (
+        packages.go_answers(documents),
+        packages.typescript_answers(documents),
+        packages.typescript_answers(documents, built=True),
+    ):
+        assert [each.get("value") or each["pointer"] for each in answers["note"]] == [
+            valid,
+            "/a.b/a",
+        ]
+    packages.check_typescript("")
