@@ -25,7 +25,7 @@ WORDS = [
 
 
 def rules(size):
-    """A tenth are for some paths, and a hundredth have a guard."""
+    """A tenth are for some paths, and a hundredth have a guard. One is pinned."""
     rng = Random(size)
     for number in range(size):
         rule = {
@@ -34,6 +34,8 @@ def rules(size):
         }
         if number % 10 == 1:
             rule["paths"] = [f"src/part{number}/**"]
+        if number == 5:
+            rule["pinned"] = True
         if number % 100 == 2:
             rule["guard"] = {"commands": [f"tool{number} --force*"]}
         yield rule
@@ -45,6 +47,7 @@ def events(folder, task):
     agent.hooked = False
     agent.run("make test")
     ran = agent.shell("make test") | agent.result(0, "ok")
+    failed = agent.shell("make --fast") | agent.result(2, "make: unrecognized option '--fast'")
     return {
         "Starting a session": (agent.event("start"), True),
         "A prompt that matches no rule": (agent.event("prompt", prompt="commit this"), False),
@@ -55,6 +58,7 @@ def events(folder, task):
             True,
         ),
         "A command that worked": (agent.event("after tool", **ran), False),
+        "A failure with no lesson": (agent.event("after tool", **failed), False),
         "A file with no rules": (agent.event("after tool", **agent.editing("a.py")), False),
         "A file with a rule": (agent.event("after tool", **agent.editing("src/part1/a.py")), True),
         "Stopping, with nothing to keep": (agent.event("stop"), False),

@@ -136,11 +136,16 @@ def _store(db: sqlite3.Connection, project: str, failures: Iterable[Failure]) ->
 
 
 def _groups(rows: Sequence[sqlite3.Row]) -> list[list[sqlite3.Row]]:
-    """One error, such as `HTTP 404`, can have several causes. Their fixes tell them apart."""
+    """One error, such as `HTTP 404`, can have several causes. Their fixes tell them apart.
+
+    Failures are one mistake if they share the command, a change, or a word that the error blames.
+    """
     groups: list[tuple[set[str], list[sqlite3.Row]]] = []
     for row in rows:
         old, new = set(steady(row["command"]).split()), set(steady(row["fix"]).split())
+        blamed = {*re.findall(r"[\w-]+", row["error"])}.intersection(row["command"].split()[1:])
         marks = {
+            *blamed,
             steady(row["command"]),
             *(f"-{x}" for x in old - new),
             *(f"+{x}" for x in new - old),

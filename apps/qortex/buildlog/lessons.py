@@ -22,7 +22,7 @@ from qortex._rulebase.similarity import reverses
 from qortex._rulebase.sources import Source, replace_rules
 from qortex._system.clock import as_utc
 from qortex._system.files import StrPath
-from qortex.buildlog.manifest import SOURCE
+from qortex.buildlog.manifest import SOURCE, logger
 from qortex.buildlog.matching import REMEMBERED
 from qortex.buildlog.outbox import enqueue, recording
 from qortex.buildlog.scope import fields_of, rules_in_scope
@@ -38,6 +38,7 @@ _PREFIXES = {
     "domain_knowledge": "dk",
 }
 _DEFAULT_CATEGORY = "workflow"
+WORDS_CHANGED = "what looks like a secret, or was erased, is left out of what is stored"
 
 
 class Finding(msgspec.Struct):
@@ -119,6 +120,8 @@ def suspend_reversed(here: Visit, rule_id: str, text: str) -> None:
 def _learn(here: Visit, given: list[dict[str, Any]], *, is_typed: bool = False) -> Review:
     rules, new = {}, set()
     cleaned = ErasedTexts(here.db).clean(given)
+    if cleaned != given:
+        logger.warning(WORDS_CHANGED)
     lessons = [each for each in cleaned if plain_wording(each["rule"]) not in ("", ERASED)]
     holder = Source(f"lessons:{here.project}", "unreviewed", here.project)
     persona = f"{SOURCE}_{here.project}"

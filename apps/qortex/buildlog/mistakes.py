@@ -19,6 +19,7 @@ from qortex._rulebase.identity import fingerprint, resolution_id
 from qortex._system.clock import as_utc
 from qortex._system.files import StrPath, random_id
 from qortex._system.text import printable
+from qortex.buildlog.lessons import WORDS_CHANGED
 from qortex.buildlog.manifest import build_manifest, logger
 from qortex.buildlog.mappers import DEFAULT_REGISTRY, EdgeMapperRegistry, Mistake, Prior
 from qortex.buildlog.open_sessions import (
@@ -90,10 +91,11 @@ def record_mistake(
     db, now = here.db, as_utc(at)
     facts = {"id": "", "project_id": here.project, "timestamp": now.isoformat()}
     checked = msgspec.to_builtins(argument(fields | facts, Mistake, "log_mistake"))
-    mistake = msgspec.convert(ErasedTexts(db).clean(checked), Mistake)
+    mistake = msgspec.convert(cleaned := ErasedTexts(db).clean(checked), Mistake)
     if (prior := mistake.relation_to_prior) and prior.type and not prior.id:
         raise InvalidArgument("relation_to_prior needs the id of the earlier mistake")
     found, doubts = _session_of(here, session)
+    doubts += [WORDS_CHANGED] * (to_json(cleaned) != to_json(checked))
     named, resolution = mistake.corrected_by_rule or None, mistake.resolution_action
     error = _PARTICULARS.sub("0", mistake.description)
     row = {

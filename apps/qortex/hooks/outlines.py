@@ -19,7 +19,8 @@ _WITHOUT_SUB_COMMANDS = """
     ping psql pytest rg rm rsync scp sed sh ssh sshpass su tail tar touch unzip wc wget zip
 """
 _WITH_TWO_LEVELS = {"aws", "az", "gcloud", "gh", "glab"}
-_GROUPS = {"compose", "dlx", "exec", "migrate", "mod", "pip", "run", "stash", "tool", "worktree"}
+# Another sub-command follows these, or the name of a script or a program.
+_GROUPS = "bun compose dlx exec migrate mod npm pip pnpm run stash tool worktree yarn"
 # For other programs, what follows a short option may be its value, as in `mysql -psecret`.
 _WITH_WORDS_FOR_OPTIONS = {
     "clang",
@@ -101,12 +102,12 @@ def _names(command: Command) -> set[str]:
         rest = rest[1:] if rest[:1] == ["-m"] else []
     while program == "git" and rest[:1] in (["-C"], ["-c"]):
         rest = rest[2:]
-    for word in [] if program in _WITHOUT_SUB_COMMANDS.split() else rest[:2]:
-        if not re.fullmatch(_PLAIN, word):
+    levels = 0 if program in _WITHOUT_SUB_COMMANDS.split() else 1 + (program in _WITH_TWO_LEVELS)
+    for word in rest[:3]:
+        if not (levels and re.fullmatch(_PLAIN, word)):
             break
         names.add(word)
-        if word not in _GROUPS and program not in _WITH_TWO_LEVELS:
-            break
+        levels -= program in _WITH_TWO_LEVELS or word not in _GROUPS.split()
     return names - {""}
 
 

@@ -48,6 +48,14 @@ def test_one_mistake_is_one_proposal_whatever_its_arguments(shop):
     assert review().count('"rule": "Run ') == 1
 
 
+def test_a_word_that_the_error_blames_is_one_mistake_however_it_is_mended(shop):
+    error = "error: unrecognized subcommand 'bun'"
+    for _ in range(2):
+        Claude(shop).mend("wrap bun run lint", error, "bun run lint")
+        Claude(shop).mend("wrap bun run test", error, "wrap test bun run test")
+    assert review().count('"rule": "Run ') == 1
+
+
 def test_a_fix_is_found_across_turns_and_in_rows_that_come_late(new_agent):
     new_agent().mend(*STAT)
     agent = new_agent()

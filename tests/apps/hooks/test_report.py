@@ -3,7 +3,7 @@ from random import Random
 
 from qortex import buildlog
 from tests.apps.hooks.support import Claude, import_rules
-from tests.apps.rulebase.support import command
+from tests.apps.rulebase.support import command, install_stores, repository
 
 STAT = ("gh pr diff 12 --stat", "unknown flag: --stat", "gh pr diff 12 --name-only")
 
@@ -50,6 +50,18 @@ def test_sessions_with_no_outcome_are_told_apart(shop):
     [week] = buildlog.make_report().weeks
     assert (week.sessions, week.no_outcome, week.success) == (3, 2, 1)
     assert "3 sessions (2 with no outcome)" in command("buildlog", "report").stdout
+
+
+def test_someone_who_uses_only_hooks_gets_no_empty_column(shop):
+    Claude(shop).start()
+    assert "\nWEEK OF     SESSIONS  MISTAKES\n" in command("report").stdout
+
+
+def test_a_rule_from_before_0_3_0_has_no_day_of_approval(monkeypatch):
+    install_stores("0.2.0")
+    monkeypatch.chdir(repository("shop", "git@example.org:acme/shop.git"))
+    assert effects() == [(None, None, 0)]
+    assert "1970" not in command("report").stdout
 
 
 def test_only_a_rule_that_does_harm_becomes_a_suspect(shop):

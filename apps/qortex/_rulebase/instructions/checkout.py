@@ -22,10 +22,11 @@ from qortex._rulebase.instructions.finding import (
     may_hold_instructions,
 )
 from qortex._rulebase.instructions.splitting import LeftOut, read_instructions
-from qortex._rulebase.instructions.stamps import CLOCK_TICK_NS, Stamps, folder_stamp, stamps
+from qortex._rulebase.instructions.stamps import Stamps, folder_stamp, stamps
 from qortex._rulebase.instructions.text_files import read_text, split_lines
 from qortex._rulebase.instructions.wording import is_negative
 from qortex._system.files import StrPath
+from qortex._system.stamps import CLOCK_TICK
 from qortex.contracts import CuratedRule
 from qortex.interop import InvalidDocument
 
@@ -164,5 +165,5 @@ def _index(root: Path) -> str:
 
 def _let_the_clock_tick(files: Stamps) -> None:
     newest = max((stamp[-1] for stamp in files.values() if stamp), default=0)
-    if 0 <= (age := time.time_ns() - newest) < CLOCK_TICK_NS:
-        time.sleep((CLOCK_TICK_NS - age) / 1e9)
+    if 0 <= (age := time.time() - newest / 1e9) < CLOCK_TICK:
+        time.sleep(CLOCK_TICK - age)

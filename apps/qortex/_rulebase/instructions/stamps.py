@@ -9,25 +9,25 @@ import time
 import zlib
 from collections.abc import Iterable
 
+from qortex._system.stamps import is_settled, stamp
+
 Stamps = dict[str, list[int]]
 
-# A second change within one tick of the file system's clock can leave a time as it was.
-CLOCK_TICK_NS = 20_000_000
 _ENDINGS = (".md", ".mdc", ".txt", "rules", ".gitignore")
 
 
 def is_current(root: str | os.PathLike[str], state: str) -> bool:
     """Whether all that was stamped for `state` is still the same."""
     return bool(state) and all(
-        _is_same(os.path.join(root, name), stamp)
+        _is_same(os.path.join(root, name), earlier)
         for each in json.loads(state)
-        for name, stamp in each.items()
+        for name, earlier in each.items()
     )
 
 
 def stamps(root: str | os.PathLike[str], names: Iterable[str]) -> Stamps:
     """For each name, numbers that change when that file or folder does."""
-    return {name: _stamp(os.path.join(root, name)) for name in names}
+    return {name: stamp(os.path.join(root, name)) for name in names}
 
 
 def folder_stamp(path: str) -> tuple[list[int], list[str]]:
@@ -40,20 +40,11 @@ def folder_stamp(path: str) -> tuple[list[int], list[str]]:
     except OSError:
         return [], []
     names = os.fsencode("/".join(sorted(each.name for each in entries)))
-    is_settled = time.time_ns() - changed > CLOCK_TICK_NS
-    return [zlib.crc32(names), changed if is_settled else 0], folders
+    return [zlib.crc32(names), changed if is_settled(changed, time.time()) else 0], folders
 
 
-def _is_same(path: str, stamp: list[int]) -> bool:
-    now = _stamp(path)
+def _is_same(path: str, earlier: list[int]) -> bool:
+    now = stamp(path)
     if not path.endswith("/"):
-        return now == stamp
-    return now[-1:] == stamp[-1:] or folder_stamp(path)[0][:1] == stamp[:1]
-
-
-def _stamp(path: str) -> list[int]:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return []
-    return [status.st_ino, status.st_size, status.st_ctime_ns]
+        return now == earlier
+    return now[-1:] == earlier[-1:] or folder_stamp(path)[0][:1] == earlier[:1]
