@@ -25,8 +25,15 @@ export function membersFor(union, value) {
   );
 }
 
-/** The fields that a member allows only one text for, with that text. @param {Node} member */
-function fixedTexts(member) {
+/** A function that computes its answer for a node once.
+ * @template T @param {(node: Node) => T} compute @returns {(node: Node) => T} */
+function once(compute) {
+  const known = new WeakMap();
+  return (node) => (known.has(node) ? known : known.set(node, compute(node))).get(node);
+}
+
+/** The fields that a member allows only one text for, with that text. */
+const fixedTexts = once((member) => {
   /** @type {Map<string, string>} */
   const fixed = new Map();
   for (const { properties = {} } of partsOf(member)) {
@@ -38,18 +45,13 @@ function fixedTexts(member) {
     }
   }
   return fixed;
-}
-
-/** @type {WeakMap<Node, Tags>} */
-const knownTags = new WeakMap();
+});
 
 /** The fields that a member requires and fixes, or that every member of a union inside it does.
- * @param {Node} member @returns {Tags} */
-function tagsOf(member) {
-  let tags = knownTags.get(member);
-  if (tags) return tags;
-  tags = new Map();
-  knownTags.set(member, tags);
+ * @type {(member: Node) => Tags} */
+const tagsOf = once((member) => {
+  /** @type {Tags} */
+  const tags = new Map();
   const parts = partsOf(member);
   for (const union of parts.flatMap(unionsOf)) {
     const inner = membersOf(union);
@@ -59,7 +61,7 @@ function tagsOf(member) {
     if (parts.some(({ required }) => required?.includes(key))) tags.set(key, [text]);
   }
   return tags;
-}
+});
 
 /** @param {Node[]} members @returns {string[]} */
 const sharedTags = ([first, ...others]) =>
@@ -92,16 +94,23 @@ export function declared(member, value) {
   return Object.keys(value).filter(isDeclared).length;
 }
 
-/** The member that fixes the fewest fields of an object to another text, and then declares the most
- * of them, unless there is a tie. @param {Node[]} members @param {Record<string, any>} value */
+/** The member that fixes the fewest fields of an object to another text, then declares the most of
+ * them, and then misses the fewest, unless there is a tie.
+ * @param {Node[]} members @param {Record<string, any>} value */
 export function closest(members, value) {
   const ranked = members.map((member) => {
     const fixed = [...fixedTexts(member)];
-    const clashes = fixed.filter(([key, text]) => Object.hasOwn(value, key) && value[key] !== text);
-    return { member, clashes: clashes.length, declared: declared(member, value) };
+    const required = new Set(partsOf(member).flatMap((part) => part.required ?? []));
+    return {
+      member,
+      clashes: fixed.filter(([key, text]) => Object.hasOwn(value, key) && value[key] !== text)
+        .length,
+      declared: declared(member, value),
+      missing: [...required].filter((key) => !Object.hasOwn(value, key)).length,
+    };
   });
   /** @type {(a: typeof ranked[0], b: typeof ranked[0]) => number} */
-  const order = (a, b) => a.clashes - b.clashes || b.declared - a.declared;
+  const order = (a, b) => a.clashes - b.clashes || b.declared - a.declared || a.missing - b.missing;
   const [best, second] = ranked.sort(order);
   return second && order(best, second) === 0 ? undefined : best.member;
 }

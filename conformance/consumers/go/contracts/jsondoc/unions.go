@@ -133,12 +133,12 @@ func ByTags(members []*Node, fields map[string]any, path []string) ([]*Node, *Pr
 	}
 }
 
-// closest gives the member that fixes the fewest fields of an object to another text, and then
-// declares the most of them, unless there is a tie.
+// closest gives the member that fixes the fewest fields of an object to another text, then declares
+// the most of them, and then misses the fewest, unless there is a tie.
 func closest(members []*Node, fields map[string]any) *Node {
 	type rank struct {
-		member            *Node
-		clashes, declared int
+		member                     *Node
+		clashes, declared, missing int
 	}
 	var ranks []rank
 	for _, member := range members {
@@ -151,9 +151,18 @@ func closest(members []*Node, fields map[string]any) *Node {
 				next.declared++
 			}
 		}
+		missing := map[string]bool{}
+		for _, part := range parts {
+			for _, key := range part.Required {
+				if !has(fields, key) {
+					missing[key] = true
+				}
+			}
+		}
+		next.missing = len(missing)
 		ranks = append(ranks, next)
 	}
-	order := func(a, b rank) int { return cmp.Or(a.clashes-b.clashes, b.declared-a.declared) }
+	order := func(a, b rank) int { return cmp.Or(a.clashes-b.clashes, b.declared-a.declared, a.missing-b.missing) }
 	if slices.SortFunc(ranks, order); len(ranks) > 1 && order(ranks[0], ranks[1]) == 0 {
 		return nil
 	}
