@@ -69,10 +69,6 @@ class ErasedTexts:
             self._digests.setdefault((each.initial, each.length), set()).add(each.digest)
         self._redact = lru_cache(maxsize=1024)(redact)
 
-    @staticmethod
-    def copy(store: object, db: sqlite3.Connection) -> None:
-        """No longer needed."""
-
     def are_quoted_by(self, text: str) -> bool:
         plain = plain_wording(text) if self._digests or self._wordings else ""
         for (initial, length), digests in self._digests.items():

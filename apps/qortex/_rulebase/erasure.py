@@ -12,8 +12,7 @@ from qortex._rulebase.database import GraphStore, Store, column, transaction
 from qortex._rulebase.erased import ErasedTexts, Tombstone, keep_beside
 from qortex._rulebase.errors import InvalidArgument, StoreError
 from qortex._rulebase.identity import plain_wording
-from qortex._rulebase.sweeping import Erasure as Erasure
-from qortex._rulebase.sweeping import compact, sweep
+from qortex._rulebase.sweeping import Erasure, compact, sweep
 from qortex._system.files import open_regular
 
 SHORTEST_TEXT = 4
@@ -27,10 +26,6 @@ def wordings_of(texts: Iterable[str]) -> list[str]:
     if any(len(each) < SHORTEST_TEXT for each in wordings):
         raise InvalidArgument(f"a text to erase needs at least {SHORTEST_TEXT} characters")
     return wordings
-
-
-def erase_texts(store: Store, texts: Iterable[str], *, dry_run: bool = False) -> Erasure:
-    return erase_from_stores(store, wordings_of(texts), dry_run=dry_run)
 
 
 def erase_from_stores(store: Store, wordings: Sequence[str], *, dry_run: bool) -> Erasure:

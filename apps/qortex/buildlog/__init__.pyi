@@ -20,6 +20,7 @@ from qortex.buildlog.api import project_scope as project_scope
 from qortex.buildlog.api import rule_standings as rule_standings
 from qortex.buildlog.api import set_project_scope as set_project_scope
 from qortex.buildlog.api import start_session as start_session
+from qortex.buildlog.choices import Scope as Scope
 from qortex.buildlog.lessons import Finding as Finding
 from qortex.buildlog.lessons import Review as Review
 from qortex.buildlog.mappers import DEFAULT_REGISTRY as DEFAULT_REGISTRY
@@ -28,7 +29,6 @@ from qortex.buildlog.mappers import Mistake as Mistake
 from qortex.buildlog.mappers import Prior as Prior
 from qortex.buildlog.markdown import as_markdown as as_markdown
 from qortex.buildlog.markdown import markdown_item as markdown_item
-from qortex.buildlog.projects import Scope as Scope
 from qortex.buildlog.records import Skill as Skill
 from qortex.buildlog.reports import Report as Report
 from qortex.buildlog.reports import RuleEffect as RuleEffect

@@ -9,10 +9,10 @@ from qortex._rulebase.functions import on_default_root
 from qortex._rulebase.sweeping import Erasure
 from qortex._system.files import StrPath
 from qortex.buildlog import (
+    choices,
     lessons,
     mistakes,
     outbox,
-    projects,
     reports,
     rule_imports,
     seeds,
@@ -30,9 +30,9 @@ class Buildlog(BuildlogStore):
     ingest_seeds = seeds.ingest_seeds
     forget_rules = rule_imports.forget_rules
     has_seeds = seeds.has_seeds
-    project_scope = projects.project_scope
-    set_project_scope = projects.set_project_scope
-    read_instructions = projects.set_up_instructions
+    project_scope = choices.project_scope
+    set_project_scope = choices.set_project_scope
+    read_instructions = choices.set_up_instructions
     rules = sessions.list_skills
     start_session = sessions.start_session
     end_session = sessions.end_session

@@ -16,8 +16,8 @@ from qortex._rulebase.rule_files import (
 from qortex._rulebase.sources import Source, forget_sources, rename_sources, replace_rules
 from qortex._system.files import StrPath
 from qortex._system.text import printable
-from qortex.buildlog.projects import visit
 from qortex.buildlog.seeds import SeedImport, store_seed, store_withdrawn
+from qortex.buildlog.visits import visit
 from qortex.interop import time_in_name
 
 

@@ -20,7 +20,5 @@ def backup(folder: str) -> None:
 @click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False))
 def restore(folder: str) -> None:
     """Put a backup in place of the stores, which then read what the spools still keep."""
-    graph = Graph()
-    for path in graph.restore(folder):
+    for path in Graph().restore(folder):
         say(printable(f"restored {path}"))
-    graph.sync()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from qortex._system.files import PRIVATE_FILE
 from qortex.interop import SpoolError
-from qortex.relay.stream import Copy, Position, Receipt
+from qortex.relay.stream import Copy, Group, Position, Receipt
 
 _SET_UP = """
 PRAGMA journal_mode = WAL;
@@ -25,6 +25,10 @@ CREATE TABLE IF NOT EXISTS last_received (
 CREATE TABLE IF NOT EXISTS last_sent (
     subscriber TEXT PRIMARY KEY, receipt TEXT NOT NULL, sequence INTEGER NOT NULL
 );
+CREATE TABLE IF NOT EXISTS groups_sent (
+    subscriber TEXT, first_sequence INTEGER, sent_at REAL NOT NULL,
+    PRIMARY KEY (subscriber, first_sequence)
+) WITHOUT ROWID;
 """
 
 
@@ -98,15 +102,30 @@ class Ledger:
         row = self.database.execute(query, {"subscriber": subscriber}).fetchone()
         return Receipt(*row) if row else None
 
-    def keep_receipt(self, subscriber: str, receipt: Receipt | None) -> None:
-        values = {"subscriber": subscriber}
+    def first_sent_since(self, subscriber: str, since: float) -> int | None:
+        query = """SELECT min(first_sequence) FROM groups_sent
+            WHERE subscriber = :subscriber AND sent_at >= :since"""
+        [first] = self.database.execute(
+            query, {"subscriber": subscriber, "since": since}
+        ).fetchone()
+        return int(first) if first else None
+
+    def note_sent(self, subscriber: str, groups: Sequence[Group], *, is_all: bool = False) -> None:
+        """Keep the groups and the last one's receipt. If `is_all`, forget the earlier ones."""
+        name = {"subscriber": subscriber}
         with self.database:
-            self.database.execute("DELETE FROM last_sent WHERE subscriber = :subscriber", values)
-            if receipt:
+            for table in ("last_sent", "groups_sent") if is_all else ():
+                self.database.execute(f"DELETE FROM {table} WHERE subscriber = :subscriber", name)
+            for group in groups:
                 self.database.execute(
-                    "INSERT INTO last_sent (subscriber, receipt, sequence) "
+                    "REPLACE INTO groups_sent (subscriber, first_sequence, sent_at) "
+                    "VALUES (:subscriber, :first_sequence, :sent_at)",
+                    name | group._asdict(),
+                )
+                self.database.execute(
+                    "REPLACE INTO last_sent (subscriber, receipt, sequence) "
                     "VALUES (:subscriber, :subject, :sequence)",
-                    values | receipt._asdict(),
+                    name | group.receipt._asdict(),
                 )
 
     def _hold(self, copies: Sequence[Copy]) -> None:

@@ -2,9 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from threading import Event, Thread
 
+import msgspec
+
+from qortex._rulebase.database import GraphStore
+from qortex._rulebase.erased import ErasedTexts
+from qortex._rulebase.traffic import cleaned
 from qortex._system.files import read_regular
 from qortex.interop import (
     MAX_DOCUMENT_BYTES,
@@ -14,6 +20,7 @@ from qortex.interop import (
     Spool,
     SpoolError,
     consume_batches,
+    write_yaml,
 )
 from qortex.relay.ledger import Ledger, open_ledger
 from qortex.relay.reader import BATCH
@@ -54,6 +61,8 @@ def send(
                     break
 
     with SpoolError.during(f"send from {spool.pending}"), open_ledger(folder_of(spool)) as ledger:
+        # Before the server is reached, so that pruning keeps what has yet to be sent.
+        spool.for_subscriber(name).create()
         keep_trying(attempt, watch=watch, stop=stop)
     return counts
 
@@ -82,50 +91,64 @@ class _Sender:
         )
 
     def replace_losses(self) -> None:
-        """Send again all that the subscriber still holds, unless the server has its receipt."""
-        last = self.ledger.receipt(self.subscriber)
-        if last and self.stream.still_has(last):
+        """If the server has lost anything, send again all that is neither pruned nor aged out."""
+        if self.ledger.receipt(self.subscriber) and not self._has_lost():
             return
-        copies, receipt = self._sent_before(), None
-        while group := [*islice(copies, BATCH)]:
-            receipt = self.stream.put(group)
-            self.counts.copied += len(group)
-        if last and receipt:
+        copies, groups = self._sent_before(), []
+        while group := self.stream.put(batch := [*islice(copies, BATCH)]):
+            groups.append(group)
+            self.counts.copied += len(batch)
+        if (had_sent := self.ledger.receipt(self.subscriber)) and groups:
             address = self.stream.connection.address
             logger.warning("%s had lost %ss, which were sent again", address, self.spool.noun)
-        if last or receipt:
-            self.ledger.keep_receipt(self.subscriber, receipt)
+        if had_sent or groups:
+            self.ledger.note_sent(self.subscriber, groups, is_all=True)
+
+    def _has_lost(self) -> bool:
+        last = self.ledger.receipt(self.subscriber)
+        first_since = partial(self.ledger.first_sent_since, self.subscriber)
+        return last is not None and not self.stream.still_has(last, first_since)
 
     def _sent_before(self) -> Iterator[Copy]:
+        erased = ErasedTexts(GraphStore().tombstones())
         for own in self.spool.for_subscriber(self.subscriber).every_version():
-            for path in own.paths(own.processed):
-                with suppress(FileNotFoundError):  # It has just been pruned.
-                    copy = Copy(path.name, own.version, read_regular(path, MAX_DOCUMENT_BYTES))
-                    if not self.ledger.is_foreign(copy):
-                        yield copy
+            # A file arrives in the subscriber's processed/ when it has been sent.
+            for each in own.artifacts(own.processed):
+                with suppress(FileNotFoundError, InvalidDocument):  # It has just been pruned.
+                    raw = read_regular(own.processed / each.name, MAX_DOCUMENT_BYTES)
+                    copy = Copy(each.name, own.version, raw)
+                    if each.arrived > self.stream.oldest_time and not self.ledger.is_foreign(copy):
+                        yield self._checked(copy, erased)
 
     def _send_group(self, deliveries: list[Delivery]) -> None:
-        copies = {each: Copy(each.name, each.version, each.raw) for each in deliveries}
-        own = {each: copy for each, copy in copies.items() if not self.ledger.is_foreign(copy)}
+        own, erased = [], ErasedTexts(GraphStore().tombstones())
+        for delivery in deliveries:
+            copy = Copy(delivery.name, delivery.version, delivery.raw)
+            if self.ledger.is_foreign(copy):
+                self.counts.skipped += 1
+                continue
+            try:
+                own.append(self._checked(copy, erased))
+            except InvalidDocument as error:
+                delivery.fail(error)
         # First, so that a receiver on this machine knows them when they come back.
-        self.ledger.hold([*own.values()])
-        last = self.ledger.receipt(self.subscriber)
-        receipt = self.stream.put(copy for each, copy in own.items() if self._is_sendable(each))
+        self.ledger.hold(own)
         # A new receipt must not hide the loss of the last one.
-        if receipt and (not last or self.stream.still_has(last)):
-            self.ledger.keep_receipt(self.subscriber, receipt)
-        self.counts.copied += sum(delivery.cause is None for delivery in own)
-        self.counts.skipped += len(copies) - len(own)
+        if (group := self.stream.put(own)) and not self._has_lost():
+            self.ledger.note_sent(self.subscriber, [group])
+        self.counts.copied += len(own)
 
-    def _is_sendable(self, delivery: Delivery) -> bool:
-        try:
-            # Without a contract here, the verdict is left to the machines that have one.
-            if self.spool.for_version(delivery.version).contract_of(delivery.name):
-                delivery.parse()
-        except InvalidDocument as error:
-            delivery.fail(error)
-            return False
-        return True
+    def _checked(self, copy: Copy, erased: ErasedTexts) -> Copy:
+        """The copy without agents' secrets and erased texts. Raises `InvalidDocument`."""
+        spool = self.spool.for_version(copy.version)
+        # Without a contract here, the verdict is left to the machines that have one.
+        if not spool.contract_of(copy.name):
+            return copy
+        document = spool.parse(copy.name, copy.raw)
+        if (data := cleaned(document, erased)) == document.data:
+            return copy
+        write = msgspec.json.encode if copy.name.lower().endswith(".json") else write_yaml
+        return Copy(copy.name, copy.version, write(data))
 
     def _report(self, outcome: Outcome) -> None:
         if outcome.error is not None:

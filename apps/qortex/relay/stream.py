@@ -2,7 +2,8 @@
 
 import asyncio
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from threading import Event
@@ -71,6 +72,14 @@ class Receipt(NamedTuple):
     sequence: int
 
 
+class Group(NamedTuple):
+    """What one call stored: the number of its first message, when it began, and its receipt."""
+
+    first_sequence: int
+    sent_at: float
+    receipt: Receipt
+
+
 @contextmanager
 def open_stream(server: Server, verb: str, noun: str) -> Iterator["Stream"]:
     """The stream of seeds or emissions, through the first node that answers."""
@@ -104,15 +113,29 @@ class Stream:
         if connection.job in GRAPH_JOBS and wanted != self.config:
             self.config = connection.run(self.js.update_stream(wanted)).config
 
-    def put(self, copies: Iterable[Copy]) -> Receipt | None:
+    def put(self, copies: Iterable[Copy]) -> Group | None:
         """Send the copies in order, and return once the server has stored every one."""
         return self.connection.run(self._put(copies))
 
-    def still_has(self, receipt: Receipt) -> bool:
-        """Whether all that came before the receipt is there, or has aged out as the stream asks."""
+    def still_has(self, receipt: Receipt, first_since: Callable[[float], int | None]) -> bool:
+        """Whether all that came before the receipt is there, or has passed the stream's limits.
+
+        `first_since` gives the first sequence number that was sent after a time. A purge may spare
+        the last receipt, and it moves the start of the stream just as `max_age` does.
+        """
         info = self.connection.run(self.js.stream_info(self.name, receipt.subject))
-        has_aged = info.config.max_age and receipt.sequence < info.state.first_seq
-        return bool(info.state.subjects or has_aged)
+        self.config, start = info.config, info.state.first_seq
+        limits = (self.config.max_msgs or 0, self.config.max_bytes or 0)
+        drops_old = self.config.discard == api.DiscardPolicy.OLD and max(limits) > 0
+        if not drops_old and (first := first_since(self.oldest_time)) and first < start:
+            return False
+        has_passed = (self.config.max_age or drops_old) and receipt.sequence < start
+        return bool(info.state.subjects or has_passed)
+
+    @property
+    def oldest_time(self) -> float:
+        """What was sent before this may have aged out. The server's clock may run a little fast."""
+        return time.time() - 0.99 * self.config.max_age if self.config.max_age else 0
 
     def read(
         self, after: Position, *, wait: bool, stop: Event | None
@@ -145,14 +168,15 @@ class Stream:
             cause = f"there is no stream {self.name} yet; `qortex relay run graph` creates it"
             raise self.connection.error(cause) from None
 
-    async def _put(self, copies: Iterable[Copy]) -> Receipt | None:
+    async def _put(self, copies: Iterable[Copy]) -> Group | None:
         async def store(token: str, body: bytes, headers: dict[str, str]) -> int:
             subject = f"{self.subject}.{token}"
             while (ack := await self.js.publish(subject, body, timeout, headers=headers)).duplicate:
                 await asyncio.sleep(self.config.duplicate_window or _REPEAT_SECONDS)
+            sequences.append(ack.seq)
             return ack.seq
 
-        timeout, stored = PATIENCE, []
+        timeout, stored, sequences, began = PATIENCE, [], list[int](), time.time()
         for copy in copies:
             body = copy.raw
             timeout += len(body) / _SLOWEST_BYTES_A_SECOND
@@ -169,7 +193,8 @@ class Stream:
             return None
         await asyncio.gather(*stored)
         token = f"receipt-{random_id()}"
-        return Receipt(f"{self.subject}.{token}", await store(token, b"", {}))
+        receipt = Receipt(f"{self.subject}.{token}", await store(token, b"", {}))
+        return Group(min(sequences), began, receipt)
 
     async def _open_reader(self, after: Position) -> Reader:
         last = await self._get(after.sequence) if after.sequence else None

@@ -120,7 +120,7 @@ def test_lesson_of_each_member_reaches_the_others_once_it_is_approved(graph, mem
             [proposal] = until(proposals, seconds=90)
             await_rule(others[0], "Make every handler safe to run twice")
             assert lesson not in served(others[0])
-            run(graph, "rules", "approve", proposal["rule"]["provenance"]["id"])
+            run(graph, "rules", "approve", "--everywhere", proposal["rule"]["provenance"]["id"])
             run(graph, "project", "buildlog", "--pending")
             for other in others:
                 await_rule(other, lesson)

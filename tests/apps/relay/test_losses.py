@@ -14,10 +14,10 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 
 import pytest
 
-from qortex import relay
+from qortex import interop, relay
 from qortex.relay import Counts, RelayError, reader, sending
 from tests.apps.relay.team import Machine, NatsServer
-from tests.support import QORTEX, qortex, until
+from tests.support import QORTEX, later, qortex, until
 
 pytestmark = pytest.mark.relay
 
@@ -105,15 +105,62 @@ def test_idle_watcher_notices_a_loss_even_behind_new_messages(server, graph, mon
             stop.set()
 
 
-def test_messages_that_age_out_are_not_sent_again(server, graph):
-    async def limit_age(js):
-        await js.update_stream((await js.stream_info("QORTEX_SEEDS")).config, max_age=0.2)
+def configure(server, **changes):
+    async def change(js):
+        await js.update_stream((await js.stream_info("QORTEX_SEEDS")).config, **changes)
 
+    server.ask(change)
+
+
+def test_messages_that_age_out_are_not_sent_again(server, graph):
     graph.seeds.publish(0)
     graph.send("seeds")
-    server.ask(limit_age)
+    configure(server, max_age=0.2)
     until(lambda: not server.ask(lambda js: js.stream_info("QORTEX_SEEDS")).state.messages)
     assert graph.send("seeds") == Counts()
+
+
+@pytest.mark.parametrize(("max_age", "keep"), [(0, 1), (0, 3), (3600, None), (3600, 1)])
+def test_purge_is_told_from_ageing_and_may_spare_the_receipt(server, graph, member, max_age, keep):
+    configure(server, max_age=max_age)
+    for n in range(2):
+        graph.seeds.publish(n)
+        graph.send("seeds")
+    server.ask(lambda js: js.purge_stream("QORTEX_SEEDS", keep=keep))
+    assert (graph.send("seeds"), graph.send("seeds")) == (Counts(2), Counts())
+    member.receive("seeds")
+    assert member.seeds.numbers("pending") == [0, 1]
+
+
+def test_loss_does_not_bring_back_what_is_older_than_the_stream_allows(server, graph):
+    configure(server, max_age=3600)
+    graph.seeds.publish(0)
+    graph.send("seeds")
+    with later(7200):
+        graph.seeds.publish(1)
+        graph.send("seeds")
+        lose(server, "purged")
+        # Both files arrived at the real time, which is now too long ago.
+        assert graph.send("seeds") == Counts()
+
+
+def test_stream_that_is_told_to_drop_the_oldest_is_not_filled_again(server, graph):
+    configure(server, max_msgs=2, discard="old")
+    for n in range(3):
+        graph.seeds.publish(n)
+        assert graph.send("seeds") == Counts(1)
+
+
+def test_pruning_waits_for_a_relay_that_has_never_reached_its_server(server, graph, member):
+    member.emissions.publish(1)
+    member.emissions.drain()
+    server.kill()
+    with pytest.raises(RelayError):
+        member.send("emissions")
+    assert interop.prune(member.emissions.spool, 0).removed == []
+    server.start()
+    member.send("emissions"), graph.receive("emissions")
+    assert graph.emissions.numbers("pending") == [1]
 
 
 def test_record_of_version_1_still_keeps_repeats_out(server, graph, member):

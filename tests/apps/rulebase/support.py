@@ -3,8 +3,12 @@
 import json
 import shutil
 import subprocess
+from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
+from unittest.mock import patch
 
+import pytest
 from click.testing import CliRunner
 
 from qortex import buildlog, graph, interop
@@ -111,3 +115,27 @@ def in_stores(text):
     files = [*filter(Path.is_file, Path.home().glob(".*/interop-*"))]
     assert files
     return [path.name for path in files if text.lower().encode() in path.read_bytes().lower()]
+
+
+def on_disk(text):
+    """Each file under HOME that has a text among its bytes."""
+    files = filter(Path.is_file, Path.home().rglob("*"))
+    return sorted(str(path) for path in files if text.lower().encode() in path.read_bytes().lower())
+
+
+class Killed(BaseException):
+    pass
+
+
+@contextmanager
+def killed_at(module, name, after=0):
+    """The block ends at a call of this function, once `after` calls of it have got through."""
+    real, calls = getattr(module, name), count()
+
+    def stand_in(*arguments, **options):
+        if next(calls) == after:
+            raise Killed
+        return real(*arguments, **options)
+
+    with patch.object(module, name, stand_in), pytest.raises(Killed):
+        yield

@@ -1,5 +1,7 @@
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 
@@ -102,6 +104,76 @@ def test_text_that_was_erased_since_is_not_restored(folder):
     buildlog.erase_texts(["Before"])
     command("restore", folder)
     assert (served(), projected(), in_stores('"Before"')) == ([], [], [])
+
+
+@pytest.mark.parametrize("lost", [".qortex", ".buildlog", "*/*.db", ".*"])
+def test_erased_text_stays_erased_whatever_is_lost(folder, home, lost):
+    buildlog.erase_texts(["Before"])
+    for path in [each for each in home.glob(lost) if each.parent != folder]:
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    command("restore", folder)
+    assert (served(), projected(), in_stores('"Before"')) == ([], [], [])
+
+
+def test_erased_text_stays_out_of_a_backup_that_was_copied_elsewhere(folder, home):
+    folder.rename(home / "moved")
+    buildlog.erase_texts(["Before"])
+    for store in graph.Graph().both():
+        Path(store.path).unlink()
+    command("restore", home / "moved")
+    assert (served(), projected()) == ([], [])
+
+
+def test_erasing_lists_the_backups_and_removes_what_a_killed_restore_left(folder, home):
+    (home / "rules.json").unlink()
+    shutil.copy(folder / "interop-graph.db", left := home / ".qortex/.interop-graph.db.0123abcd")
+    copies = buildlog.erase_texts(["Before"]).copies
+    assert {*map(str, folder.glob("*.db"))} <= {*copies}
+    assert not left.exists()
+
+
+@pytest.mark.parametrize("loss", [None, "before the lesson", "after the lesson"])
+def test_own_lessons_return_and_those_of_other_machines_do_not(folder, home, loss):
+    tool = buildlog.Buildlog()
+    if loss == "before the lesson":
+        Path(tool.path).unlink()
+    learn("Mine")
+    other = buildlog.Buildlog(home / "other")
+    other.learn_from_review([{"rule_learned": "Theirs"}])
+    for path in other.config().emissions.pending.glob("*.json"):
+        shutil.copy(path, tool.config().emissions.pending)
+    if loss == "after the lesson":
+        Path(tool.path).unlink()
+    tool.restore(folder)
+    assert served() == ["Before", "Mine"]
+    assert learn("Mine").new == []
+
+
+def test_lesson_that_was_forgotten_before_the_backup_does_not_return(folder):
+    learn("Forgotten")
+    buildlog.forget_rules(buildlog.buildlog_gauntlet_rules()[-1].persona)
+    command("backup", folder)
+    command("restore", folder)
+    assert served() == ["Before"]
+
+
+def test_store_on_a_full_disk_is_backed_up_and_is_not_called_damaged(folder):
+    add(curated("After"))
+    store = graph.Graph()
+    # As on a full disk, SQLite cannot make the files of its log.
+    Path(f"{store.path}-wal").mkdir()
+    with patch("shutil.disk_usage", return_value=SimpleNamespace(free=0)):
+        trouble = store.trouble()
+    assert (trouble.is_damaged, trouble.cause) == (False, f"{store.path}: the disk is full")
+    command("backup", folder)
+    assert b"After" in contents(folder)["interop-graph.db"]
+
+
+def test_damaged_store_is_called_so():
+    add(curated("Before"))
+    assert graph.Graph().trouble() is None
+    Path(graph.Graph().path).write_text("notes " * 100)
+    assert graph.Graph().trouble().is_damaged
 
 
 def test_backup_does_not_upgrade_and_can_be_restored_elsewhere(home):

@@ -1,10 +1,14 @@
 """Secrets are redacted on the way in, and a text that a person erases is gone for good."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from qortex import buildlog, graph
+from qortex._rulebase import erasure
+from qortex._rulebase.database import column
+from qortex._rulebase.sweeping import PLACES
 from tests.apps.rulebase.support import (
     add,
     command,
@@ -13,14 +17,16 @@ from tests.apps.rulebase.support import (
     emit,
     hand_over,
     in_stores,
+    killed_at,
     learn,
     manifest,
+    on_disk,
     proposals,
     publish,
     served,
     write,
 )
-from tests.support import rule, seed
+from tests.support import Emissions, later, rule, seed
 
 # Of no form that redaction knows, and of one that it does.
 WORD = "Xylo9Phone"
@@ -95,9 +101,116 @@ def test_erasing_says_what_it_removed_and_where_copies_remain(home):
     served()
     counted = json.loads(command("buildlog", "erase", "--dry-run", "--json", stdin=WORD).stdout)
     assert counted["removed"] == {"rule": 2, "concept": 1, "history item": 1, "mistake": 1}
-    done = command("buildlog", "erase", stdin=WORD)
-    assert done.stdout == "erased the text from 2 rules, 1 concept, 1 history item, 1 mistake\n"
-    assert command("buildlog", "erase", stdin=WORD).stdout.startswith("nothing")
+    done = buildlog.erase_texts([WORD])
+    assert done.removed == counted["removed"]
+    assert [(each.rule, each.source) for each in done.rules] == [
+        (f"Log in with {WORD}", str(home / "rules.json"))
+    ]
+    assert done.copies == on_disk(WORD) != []
+    assert command("buildlog", "erase", stdin=WORD).stdout == "neither store holds the text\n"
+
+
+@pytest.fixture
+def in_use():
+    """A machine after `qortex init`, on which an approved lesson holds the word."""
+    graph.Graph().keep_current()
+    add(curated("Stays"))
+    learn(f"Log in with {WORD}")
+    mistake(description=WORD)
+    graph.approve_rules(proposals().values())
+    buildlog.start_session(task="Log in").end()
+    assert on_disk(WORD)
+
+
+@pytest.mark.parametrize("end", [graph.Graph, buildlog.Buildlog])
+def test_either_end_leaves_the_text_in_no_file_and_the_projection_current(in_use, end):
+    done = end().erase_texts([WORD])
+    assert (on_disk(WORD), done.copies) == ([], [])
+    assert {Path(each).parent.parent.name for each in done.deleted} == {"emissions", "seeds"}
+    assert graph.Graph().status().is_current
+    assert served() == ["Stays"]
+
+
+def test_copy_that_a_subscriber_awaits_is_listed_and_goes_once_that_has_it(in_use):
+    (away := Emissions().subscribed("away")).spool.create()
+    assert buildlog.erase_texts([WORD]).copies == on_disk(WORD) != []
+    away.consume(lambda _: None)
+    with later(2 * 24 * 3600):
+        graph.Graph().sync()
+    assert on_disk(WORD) == []
+
+
+def test_copies_of_a_subscriber_go_and_its_other_history_stays(in_use):
+    audit = Emissions().subscribed("audit")
+    other = Emissions().publish(1)
+    graph.Graph().sync()
+    audit.consume(lambda _: None)
+    (Emissions().spool.processed / other.name).unlink()
+    buildlog.erase_texts([WORD])
+    assert on_disk(WORD) == []
+    assert (audit.spool.processed / other.name).exists()
+
+
+def test_newest_projection_of_a_graph_that_publishes_by_hand_is_kept_and_listed(home):
+    add(curated(f"Log in with {WORD}", "Stays"))
+    (home / "rules.json").unlink()
+    hand_over()
+    served()
+    assert any("/seeds/processed/" in each for each in buildlog.erase_texts([WORD]).copies)
+    Path(buildlog.Buildlog().path).unlink()
+    assert (served(), in_stores(WORD)) == (["Stays"], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "written"),
+    [
+        ('say "größe" 🔑', json.dumps('Say "Größe" 🔑')),
+        ("one two", json.dumps("one\ntwo")),
+        ("it's mine", "rule: 'It''s\n  mine'"),
+        (r"c:\new\user", r"C:\new\user"),
+        (r"c:\new\user", json.dumps(r"C:\new\user")),
+    ],
+)
+def test_failed_file_that_has_the_text_in_any_spelling_is_listed(text, written):
+    Emissions().spool.create()
+    (path := Emissions().spool.failed / "note.error").write_text(written)
+    assert buildlog.erase_texts([text]).copies == [str(path)]
+
+
+def test_two_proposals_are_erased_at_once(in_use):
+    learn("The first door is 7741")
+    learn("The second door is 8852")
+    served()
+    command("rules", "reject", *proposals().values(), "--erase")
+    assert on_disk("door is") == []
+
+
+@pytest.mark.parametrize("step", ["sweep", "compact"])
+@pytest.mark.parametrize("calls", [0, 1])
+def test_erasing_that_was_cut_short_is_finished_by_the_same_command(in_use, step, calls):
+    learn("The door is 7741")
+    arguments = ["rules", "reject", *proposals().values(), "--erase", "--yes"]
+    with killed_at(erasure, step, after=calls):
+        command(*arguments)
+    assert on_disk("door is 7741")
+    command(*arguments)
+    assert on_disk("door is 7741") == []
+
+
+def test_dry_run_changes_nothing(in_use):
+    before = on_disk(WORD)
+    assert buildlog.erase_texts([WORD], dry_run=True).removed
+    assert (on_disk(WORD), graph.Graph().tombstones()) == (before, set())
+
+
+def test_each_table_is_swept_or_is_known_to_hold_no_words():
+    without_words = """decided denials emissions erased identity instructions project_names projects
+        reversals revisions settings sources transcripts withdrawn checkouts"""
+    for store in graph.Graph().both():
+        with store.open() as db:
+            tables = column(db, "SELECT name FROM sqlite_master WHERE type = 'table'")
+        unknown = {*tables} - PLACES.keys() - {*without_words.split()}
+        assert [each for each in unknown if not each.startswith("rule_words")] == []
 
 
 def test_seed_that_was_on_its_way_does_not_bring_an_erased_rule_back():

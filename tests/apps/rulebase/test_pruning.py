@@ -1,9 +1,12 @@
+from pathlib import Path
+
 import pytest
 
 from qortex import interop
 from qortex.buildlog import Buildlog
-from qortex.graph import Graph
+from qortex.graph import Graph, projection
 from qortex.graph.pruning import KEPT_DAYS, prune_own_traffic
+from tests.apps.rulebase.support import add, curated, killed_at, repository, served
 from tests.support import SEED_YAML, backdate, later
 
 DAY = 24 * 3600
@@ -48,6 +51,18 @@ def test_nothing_goes_that_a_subscriber_has_yet_to_get(traffic):
     for spool in (interop.SeedSpool(), interop.EmissionSpool()):
         spool.for_subscriber("away").create()
     assert left(KEPT_DAYS + 1) == [4, 1]
+
+
+def test_last_whole_projection_outlasts_an_abridged_one_whose_whole_never_came(home):
+    Graph().keep_current()
+    scoped = {"rule": "For the shop", "projects": ["shop"]}
+    add(curated("First", scoped))
+    with killed_at(projection, "write_seed_to_pending", after=1):
+        add(curated("Second", scoped))
+    Buildlog().ingest_seeds()
+    left(KEPT_DAYS + 10)
+    Path(Buildlog().path).unlink()
+    assert served(folder=repository("shop")) == ["First", "For the shop"]
 
 
 def test_it_runs_once_a_day(traffic):
