@@ -8,6 +8,8 @@ import sqlite3
 import time
 from contextlib import closing, contextmanager, suppress
 
+from qortex._system.home import root_folder
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -33,8 +35,7 @@ class Store:
     PROGRAM: ClassVar[str]
 
     def __init__(self, root: StrPath | None = None) -> None:
-        given = root or os.environ.get("QORTEX_ROOT") or "~"
-        self.root = os.path.abspath(os.path.expanduser(given))
+        self.root = root_folder(root)
         self.path = os.path.join(self.root, self.FILE)
 
     def __repr__(self) -> str:

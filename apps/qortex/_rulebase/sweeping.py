@@ -145,6 +145,7 @@ def redact_store(db: sqlite3.Connection) -> None:
                 f"""UPDATE OR REPLACE {table} SET {name} = {changed(name)}
                 WHERE {changed(name)} IS NOT NULL"""
             )
+    db.execute("DELETE FROM settings WHERE name = 'pruned_at'")  # So the spools follow at once.
     _finish(db)
 
 

@@ -29,6 +29,9 @@ from qortex.buildlog.mappers import Mistake as Mistake
 from qortex.buildlog.mappers import Prior as Prior
 from qortex.buildlog.markdown import as_markdown as as_markdown
 from qortex.buildlog.markdown import markdown_item as markdown_item
+from qortex.buildlog.open_sessions import NO_SESSION as NO_SESSION
+from qortex.buildlog.open_sessions import AmbiguousSession as AmbiguousSession
+from qortex.buildlog.open_sessions import NoSession as NoSession
 from qortex.buildlog.records import Skill as Skill
 from qortex.buildlog.reports import Report as Report
 from qortex.buildlog.reports import RuleEffect as RuleEffect
@@ -36,7 +39,4 @@ from qortex.buildlog.reports import RuleStanding as RuleStanding
 from qortex.buildlog.reports import Week as Week
 from qortex.buildlog.seeds import SeedImport as SeedImport
 from qortex.buildlog.seeds import SeedIntake as SeedIntake
-from qortex.buildlog.sessions import NO_SESSION as NO_SESSION
-from qortex.buildlog.sessions import AmbiguousSession as AmbiguousSession
-from qortex.buildlog.sessions import NoSession as NoSession
 from qortex.buildlog.sessions import Session as Session

@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any
 
 import msgspec
+from qortex._system.stamps import is_settled
 
 from qortex._rulebase.database import Store, column, put_setting, to_json
 from qortex._rulebase.erased import without_secrets
@@ -45,8 +46,6 @@ Age = tuple[int, float, float]
 
 _NO_AGE = (-1, 0.0, 0.0)
 _EVERY_DOMAIN = to_json(None)
-# A second change within one tick of the file system's clock can leave a folder's stamp as it was.
-_CLOCK_TICK, _COARSEST_CLOCK_TICK = 0.02, 2.0
 _DAY = 24 * 3600
 
 
@@ -94,11 +93,10 @@ def pick_up_seeds(store: Store, db: sqlite3.Connection) -> None:
         state, now = stamps("/", map(str, places)), time.time()
         recover_lessons(store, db)
         intake = _ingest(store, db, None)
-        changed = max([stamp[-1] for stamp in state.values() if stamp], default=0) / 1e9
-        tick = _CLOCK_TICK if changed % 1 else _COARSEST_CLOCK_TICK
-        if now > changed + tick and not backlog(spool):
+        changed = max([stamp[-1] for stamp in state.values() if stamp], default=0)
+        if is_settled(changed, now) and not backlog(spool):
             # The claim of a consumer that died runs out without any change to these folders.
-            lapse = changed + 2 * DEFAULT_LEASE
+            lapse = changed / 1e9 + 2 * DEFAULT_LEASE
             put_setting(
                 db, "spool_state", [json.dumps([state]), lapse if lapse > now else now + _DAY]
             )

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+from qortex._system.stamps import CLOCK_TICK, is_settled
 
 from qortex._system.files import (
     PRIVATE_FOLDER,
@@ -38,9 +39,6 @@ _GROUP = 256
 # In a short folder every file's stamp is checked, and in any other only those of new names.
 _SHORT_FOLDER, _LONG_FOLDER = 500, 5000
 _REST_SECONDS = 60.0
-# Two changes within one tick of the file system's clock can leave a folder with the same time.
-_CLOCK_TICK = 0.02
-_COARSEST_CLOCK_TICK = 2.0
 
 
 class Waiting(NamedTuple):
@@ -144,7 +142,7 @@ class Feed:
         hints = {*map(os.fsdecode, before.unready), *_logged_names(follower)}
         hints.update(*(names_in(folder, changed) for folder in folders.values()))
         found = self._seek(hints)
-        explained = max((seen.status.st_ctime for seen in found), default=0.0) + _CLOCK_TICK
+        explained = max((seen.status.st_ctime for seen in found), default=0.0) + CLOCK_TICK
 
         progress = _Progress(follower.cursor)
         stale = {}
@@ -163,8 +161,7 @@ class Feed:
             if (key := stale.get(folder)) is None:
                 return ()
             listed = list_names(folder)
-            tick = _CLOCK_TICK if times[key] % 10**9 else _COARSEST_CLOCK_TICK
-            is_certain = abs(now - times[key] / 1e9) > tick
+            is_certain = is_settled(times[key], now)
             read_at = now if len(listed) > _LONG_FOLDER else 0.0
             progress.folders[key] = _FolderState(times[key], len(listed), read_at, is_certain)
             return filterfalse(self.index.knows, listed) if len(listed) > _SHORT_FOLDER else listed
