@@ -40,6 +40,7 @@ PLACES = {
     "sightings": ("", ["mistake"], []),
     "domains": ("", ["name"], []),
 }
+_AGENTS_HISTORY = "(id LIKE 'bl:%' OR id IN (SELECT id FROM proposals))"
 
 
 class ErasedRule(msgspec.Struct):
@@ -140,10 +141,11 @@ def redact_store(db: sqlite3.Connection) -> None:
             _move_keys(db, old, new)
     changed = _define(db, "redacted", lru_cache(maxsize=4096)(redact))
     for table in sorted(tables & PLACES.keys() - {"rules"}):
+        only = _AGENTS_HISTORY if table == "history" else "true"
         for name in [*PLACES[table][1], *PLACES[table][2]]:
             db.execute(
                 f"""UPDATE OR REPLACE {table} SET {name} = {changed(name)}
-                WHERE {changed(name)} IS NOT NULL"""
+                WHERE {only} AND {changed(name)} IS NOT NULL"""
             )
     db.execute("DELETE FROM settings WHERE name = 'pruned_at'")  # So the spools follow at once.
     _finish(db)

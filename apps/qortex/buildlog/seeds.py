@@ -8,7 +8,6 @@ from datetime import datetime
 from typing import Any
 
 import msgspec
-from qortex._system.stamps import is_settled
 
 from qortex._rulebase.database import Store, column, put_setting, to_json
 from qortex._rulebase.erased import without_secrets
@@ -25,6 +24,7 @@ from qortex._rulebase.sources import (
     replace_rules,
     retire_rules,
 )
+from qortex._system.stamps import is_settled
 from qortex._system.text import printable
 from qortex.buildlog.manifest import logger
 from qortex.buildlog.recovery import recover_lessons

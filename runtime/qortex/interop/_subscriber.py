@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
-from qortex._system.stamps import CLOCK_TICK, is_settled
 
 from qortex._system.files import (
     PRIVATE_FOLDER,
@@ -28,6 +27,7 @@ from qortex._system.files import (
     replace_file,
     sync,
 )
+from qortex._system.stamps import CLOCK_TICK, is_settled
 from qortex.interop import _names as names
 from qortex.interop._claims import link_or_copy, look_up
 from qortex.interop._limits import MAX_DOCUMENT_BYTES

@@ -31,7 +31,12 @@ class ModelGraph:
     retired: set = field(default_factory=set)
     approved: dict = field(default_factory=dict)
     rejected: set = field(default_factory=set)
+    heard: set = field(default_factory=set)
     instructions: set = field(default_factory=set)
+
+    def withdrawn(self):
+        """An export also carries the rejections."""
+        return self.rejected | (self.heard - {*self.approved})
 
     def active(self):
         originals = {*self.approved.items()}.union(*self.files.values())
@@ -96,6 +101,7 @@ class World:
         path.write_bytes(source.export_rules())
         target.import_rules([path])
         model.copied = {each for each in theirs.active() if each[0] not in model.rejected}
+        model.heard = theirs.withdrawn()
 
     def edit_instructions(self):
         folder = self.chance.choice([*self.checkouts])
@@ -172,7 +178,7 @@ class World:
     def expected(self, folder):
         project, models = self.checkouts[folder], [model for _, model in self.delivered.values()]
         texts = {text for each in models for text, at in each.active() if at in (None, project)}
-        withdrawn = set().union(*(each.rejected for each in models))
+        withdrawn = set().union(*(each.withdrawn() for each in models))
         texts |= {text for text, at in self.lessons if at == project and text not in withdrawn}
         if any(project in each.instructions for each in models):
             texts |= self.agents_md[folder]

@@ -66,12 +66,8 @@ def test_each_row_is_kept_and_only_those_with_the_secret_change(end):
     changed = {
         table for table in tables for row in before[table] - after[table] if "Xylo" not in str(row)
     }
-    # These know a text only by its hash.
-    print(
-        before.get("history", set()) - after.get("history", set()),
-        after.get("history", set()) - before.get("history", set()),
-    )
-    assert changed <= {"sightings", "withdrawn"}
+    # Two know a text only by its hash, and the upgrade has the spools pruned at once.
+    assert changed <= {"settings", "sightings", "withdrawn"}
 
 
 @pytest.mark.parametrize("is_projected", [False, True])
@@ -131,7 +127,7 @@ def test_upgrade_that_is_killed_while_it_redacts_is_made_again():
 
 
 def test_secret_is_not_rendered(shop):
-    command("buildlog", "render")
+    command("buildlog", "render", "--to", "agents")
     assert f"Deploy with {GONE}" in (shop / "AGENTS.md").read_text()
 
 
