@@ -1,47 +1,22 @@
 """From the user's files to contracts. Every file is used, or named as skipped."""
 
-import json
 import os
 import re
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import jiter
-import jsonschema_rs
+from qortex.codegen.contracts import Contracts
+from qortex.codegen.dialect import FORMS, Library, MissingFile, description_draft
+from qortex.codegen.documents import YAML, is_schema, other_language, parsed
+from qortex.codegen.settings import SETTINGS_FILE, exclude_line, parse_settings
+from qortex.codegen.sources import ContractError, Sources
 
-from qortex.codegen.dialect import (
-    DEFINITIONS,
-    FORMS,
-    TYPES,
-    Bundle,
-    Library,
-    Location,
-    MissingFile,
-    Rewriter,
-)
-from qortex.codegen.settings import SETTINGS_FILE, parse_settings
-from qortex.codegen.sources import (
-    ContractError,
-    Schema,
-    Sources,
-    bundle_name,
-    contract_name,
-    version_of,
-)
-
-_MOST_COPIES, _LONGEST_NAME = 50_000, 150
-_SHARED = "definitions.json"
-_YAML = (".yaml", ".yml")
 _OTHER_FOLDERS = ("released", "node_modules")
-_TELLING_KEYWORDS = (
-    *("properties", "patternProperties", "additionalProperties", "prefixItems"),
-    *("$ref", "allOf", "anyOf", "oneOf", "enum", *DEFINITIONS),
-)
 _INDEX = re.compile(rb'\{\s*"[^"]+": \{\s*"file": "[^"]+\.schema\.json",\s*"(type|pointer)"')
 _NO_SCHEMA = 'it does not look like a schema; if it is one, give it a "$schema"'
+_EXCLUDED = f"{SETTINGS_FILE} excludes it"
 
 
 def common_folder(paths: Sequence[Path]) -> Path:
@@ -97,10 +72,10 @@ def _listing(folder: Path) -> dict[str, bool]:
 class _Reading:
     def __init__(self, read: Callable[[str], bytes | None]) -> None:
         self._read = read
+        self._settings = parse_settings(read(SETTINGS_FILE) or b"", SETTINGS_FILE)
         self._documents: dict[str, Any] = {}
-        self._bundles: dict[str, Bundle] = {}
         self._refused: dict[str, str] = {}
-        self.skipped: dict[str, str] = {}
+        self._skipped: dict[str, str] = {}
 
     def add_folder(self, folder: str, listing: Callable[[str], dict[str, bool]]) -> None:
         """`listing` gives the entries of a folder, and for each whether it is a folder."""
@@ -110,31 +85,38 @@ class _Reading:
                 continue
             if not is_folder:
                 self.add(path)
+            elif self._settings.excludes(f"{path}/"):
+                self._skipped[f"{path}/"] = _EXCLUDED
             elif name in _OTHER_FOLDERS:
-                self.skipped[f"{path}/"] = "it is read only if you name it"
+                self._skipped[f"{path}/"] = "it is read only if you name it"
             elif is_index(self._read(f"{path}/schemas/index.json")):
-                self.skipped[f"{path}/"] = "it was generated"
+                self._skipped[f"{path}/"] = "it was generated"
             else:
                 self.add_folder(path, listing)
 
     def add(self, file: str, is_named: bool = False) -> None:
         if file == SETTINGS_FILE or file in self._documents:
             return
-        if not is_named and not file.lower().endswith((".json", *_YAML)):
-            self.skipped[file] = "it is no .json, .yaml or .yml file"
+        if self._settings.excludes(file):
+            self._skipped[file] = _EXCLUDED
+            return
+        if not is_named and not file.lower().endswith((".json", *YAML)):
+            self._skipped[file] = "it is no .json, .yaml or .yml file"
             return
         try:
             document = self._load(file)
         except ContractError as error:
-            self._refused[bundle_name(file)] = str(error)
+            self._refused[file] = str(error)
             return
         has_keyword = isinstance(document, dict) and document.keys() & {"$schema", *FORMS}
-        if _is_schema(file, document) or (is_named and has_keyword):
+        is_meant = is_schema(file, document) or (is_named and has_keyword)
+        other = other_language(document)
+        if description_draft(document) or (is_meant and not other):
             self._documents[file] = document
-        elif is_named:
-            self._refused[bundle_name(file)] = f"{file}: {_NO_SCHEMA}"
+        elif is_meant or is_named:
+            self._refused[file] = f"{file}: {other or _NO_SCHEMA}"
         else:
-            self.skipped[file] = _NO_SCHEMA
+            self._skipped[file] = other or _NO_SCHEMA
 
     def _load(self, file: str) -> Any:
         try:
@@ -143,131 +125,17 @@ class _Reading:
             raise ContractError(f"{file}: {error.strerror}") from None
         if raw is None:
             raise MissingFile(f"{file}: is no regular file; save the schema in one")
-        return _parsed(raw, file)
+        return parsed(raw, file)
 
     def sources(self, lenient: bool) -> Sources:
         documents = dict(sorted(self._documents.items()))
-        rewriter = Rewriter(Library(documents, self._load))
-        collections = [file for file, each in documents.items() if _is_collection(each)]
-        for file in documents:
-            if file not in collections:
-                self._bundle(rewriter, rewriter.library.root(file), bundle_name(file))
-        shared = set(rewriter.files_referred_to)
-        for file in collections:
-            if file in shared or PurePosixPath(file).name == _SHARED:
-                self.skipped[file] = "no contract refers to its definitions"
-            else:
-                self._bundle_definitions(rewriter, file)
-        if self._refused and not lenient:
-            raise ContractError("\n".join(dict.fromkeys(self._refused.values())))
-        files = {file: self._bundles[file].schema for file in sorted(self._bundles)}
-        origins = {file: each.origins for file, each in self._bundles.items()}
-        settings = parse_settings(self._read(SETTINGS_FILE) or b"", SETTINGS_FILE)
-        counted = frozenset(each for each in files if each.split(".")[0] in settings.counts_rules)
-        examples = [
-            warning
-            for file, schema in files.items()
-            for warning in _drop_wrong_examples(schema, origins[file][""], file in counted)
-        ]
-        unused = self.skipped.keys() - rewriter.files_referred_to
-        return Sources(
-            files,
-            origins,
-            counted,
-            skipped=tuple(f"{file}: skipped; {self.skipped[file]}" for file in sorted(unused)),
-            refused=self._refused,
-            warnings=(*rewriter.warnings, *examples),
-            style_faults=tuple(rewriter.unknown_keywords),
-            settings=settings,
-        )
-
-    def _bundle_definitions(self, rewriter: Rewriter, file: str) -> None:
-        """Makes a contract of each."""
-        root, version = rewriter.library.root(file), version_of(bundle_name(file))
-        copies = 0
-        for keyword in sorted(root.value.keys() & DEFINITIONS):
-            for name in root.value[keyword]:
-                contract = bundle_name(f"{name.replace('/', '_')}.v{version}.json")
-                self._bundle(rewriter, rewriter.library.at(root, keyword, name), contract)
-                copies += len(self._bundles[contract].origins) if contract in self._bundles else 0
-                if copies > _MOST_COPIES:
-                    self._refused[bundle_name(file)] = (
-                        f"{file}: as contracts, its definitions would hold over {_MOST_COPIES:,} "
-                        "copies of each other; write schemas that refer to those that you need"
-                    )
-                    return
-
-    def _bundle(self, rewriter: Rewriter, root: Location, file: str) -> None:
-        if taken := self._bundles.get(file):
-            both = f"{taken.origins['']} and {root}"
-            self._refused[file] = f"{both} would both be called {contract_name(file)}; rename one"
-            return
-        if len(file) > _LONGEST_NAME:
-            self._refused[file] = f"{root}: its contract's name would be too long; shorten it"
-            return
-        try:
-            self._bundles[file] = Bundle(rewriter, root, file)
-        except ContractError as error:
-            self._refused[file] = str(error)
-        except RecursionError:
-            self._refused[file] = f"{root}: its references nest too deeply; use definitions"
-
-
-def _parsed(raw: bytes, file: str) -> Any:
-    is_yaml = file.lower().endswith(_YAML)
-    # The runtime imports our generated types, which must not be needed to generate them again.
-    if not is_yaml:
-        with suppress(ValueError):
-            document = jiter.from_json(raw.removeprefix(BOM_UTF8), catch_duplicate_keys=True)
-            json.dumps(document, allow_nan=False)  # jiter reads 1e999 as infinity.
-            return document
-    from qortex.interop import InvalidDocument, parse_json, parse_yaml
-
-    try:
-        return (parse_yaml if is_yaml else parse_json)(raw, file)
-    except InvalidDocument as error:
-        raise ContractError(str(error)) from None
-
-
-def _is_schema(file: str, document: Any) -> bool:
-    """Tells a schema from the documents and settings that share its folder."""
-    if ".schema." in PurePosixPath(file).name:
-        return True
-    if not isinstance(document, dict):
-        return False
-    if "json-schema.org" in str(document.get("$schema")) or document.get("type") in TYPES:
-        return True
-    return not document.keys().isdisjoint(_TELLING_KEYWORDS) and (
-        "type" not in document or FORMS["type"][0](document["type"])
-    )
-
-
-def _is_collection(document: Any) -> bool:
-    """Whether a file has definitions, and says nothing of a value itself."""
-    if not isinstance(document, dict) or not document.keys().isdisjoint(FORMS):
-        return False
-    groups = [document[key] for key in DEFINITIONS if key in document]
-    return any(groups) and all(isinstance(each, dict) for each in groups)
-
-
-def _drop_wrong_examples(schema: Schema, origin: str, counts_rules: bool) -> Iterator[str]:
-    """Conformance runs and `compat` take an example for a valid document."""
-    if not schema.get("examples"):
-        return
-    options = jsonschema_rs.RegexOptions()
-    try:
-        validator = jsonschema_rs.Draft7Validator(schema, pattern_options=options, offline=True)
-    except ValueError as error:
-        raise ContractError(f"{origin}: cannot be compiled: {str(error).splitlines()[0]}") from None
-    examples, schema["examples"] = schema["examples"], []
-    for number, example in enumerate(examples):
-        fault = ""
-        match next(validator.iter_errors(example), None), example:
-            case jsonschema_rs.ValidationError(instance_path=steps, message=message), _:
-                fault = "".join(f"/{step}" for step in steps) + f": {message:.200}"
-            case None, {"rules": list(rules), "metadata": {"rule_count": stated}} if counts_rules:
-                fault = f": rule_count is not {len(rules)}" if stated != len(rules) else ""
-        if fault:
-            yield f"{origin}/examples/{number}{fault}; mend the example or the schema"
-        else:
-            schema["examples"].append(example)
+        contracts = Contracts(Library(documents, self._load), self._settings)
+        sources = contracts.sources(documents, self._refused, self._skipped)
+        if sources.refused and not lenient:
+            lines = list(dict.fromkeys(sources.refused.values()))
+            if sources.files:
+                places = [contracts.written_at[file] for file in sources.refused]
+                line = exclude_line(self._settings, places)
+                lines.append(f"to generate the other contracts, write in {SETTINGS_FILE}: {line}")
+            raise ContractError("\n".join(lines))
+        return sources

@@ -1,8 +1,11 @@
 """The optional codegen.toml of a contracts folder, which holds each choice that no schema makes."""
 
+import glob
 import json
 import os
 import tomllib
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated
 
@@ -52,15 +55,28 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True):
     counts_rules: tuple[str, ...] = ()
     """The contracts, in every version, whose `metadata.rule_count` is checked."""
     exclude: tuple[str, ...] = ()
-    """Globs of the files that give no contract."""
+    """Globs of the files, and of the places in them, that give no contract."""
     assume_objects: bool = False
     """Whether `properties` with no `type` means an object."""
+    assume_arrays: bool = False
+    """Whether `items` with no `type` means an array."""
     safe_integers: bool = False
     """Whether an integer with no bound lies within 2^53 - 1 of zero."""
     names: dict[str, _Identifier] = {}
     """The chosen name of a type, a field or a constant, by its place."""
     compat: CompatSettings = msgspec.field(default_factory=CompatSettings)
     output: dict[str, OutputSettings] = {}
+
+    def excludes(self, place: str) -> bool:
+        """Whether a file, a folder with its last slash, or a place in a file is left out."""
+        patterns = (each.removeprefix("./") for each in self.exclude)
+        return any(
+            fnmatchcase(path, f"{pattern}{inside}")
+            for pattern in patterns
+            for inside in ("", "*" if pattern.endswith("/") else "/*")
+            # "**/" also stands for no folder at all.
+            for path in ((place, f"/{place}") if pattern.startswith("**/") else (place,))
+        )
 
     def for_output(self, folder: Path, output: Path) -> OutputSettings:
         by_folder = {(folder / name).resolve(): each for name, each in self.output.items()}
@@ -75,6 +91,12 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True):
 def names_line(place: str, name: str) -> str:
     """The line under [names] that gives `name` to the type, field or constant at `place`."""
     return f'{json.dumps(place, ensure_ascii=False)} = "{name}"'
+
+
+def exclude_line(settings: Settings, places: Iterable[str]) -> str:
+    """The line that leaves out `places`, and all that `settings` leaves out already."""
+    patterns = dict.fromkeys([*settings.exclude, *map(glob.escape, places)])
+    return f"exclude = {json.dumps(list(patterns), ensure_ascii=False)}"
 
 
 def read_settings(folder: Path) -> Settings:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
@@ -21,6 +21,9 @@ ANNOTATIONS = frozenset(
 )
 ROLES = ("seed", "emission", "signal", "file")
 UNIONS = ("anyOf", "oneOf")
+OBJECT_KEYWORDS = frozenset({"properties", "patternProperties", "additionalProperties"})
+SAFE_INTEGER = 2**53 - 1
+"""The largest integer that a double tells from its neighbours."""
 
 _HOLDS_MAP = ("properties", "patternProperties", "dependencies", "definitions")
 _HOLDS_OTHERS = {
@@ -56,7 +59,7 @@ class Sources:
 
     files: dict[str, Schema]
     """By a name such as order.v1.schema.json, whatever the user's own file is called."""
-    origins: dict[str, dict[str, str]] = field(default_factory=dict)
+    origins: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """By file and pointer, where a schema is written. What is inside it follows from that."""
     counts_rules: frozenset[str] = frozenset()
     """The files whose `metadata.rule_count` must be the number of their `rules`."""
@@ -69,14 +72,16 @@ class Sources:
     """What only a strict run minds, and only the user's own text shows."""
     settings: Settings = field(default_factory=Settings)
     shared: dict[str, str] = field(default_factory=dict)
-    """For each contract that a package holds as a definition in a larger file, that file."""
+    """For each contract that a package holds as a definition in a larger file, that file.
+
+    The contracts of one such file all have the same object as their `definitions`.
+    """
 
     def bundles(self) -> dict[str, Schema]:
         """The files that a package holds under schemas/."""
         bundles = {file: each for file, each in self.files.items() if file not in self.shared}
         for file, home in self.shared.items():
-            bundle = bundles.setdefault(home, {"$schema": DRAFT_7, "definitions": {}})
-            bundle["definitions"] |= self.files[file]["definitions"]
+            bundles[home] = {"$schema": DRAFT_7, "definitions": self.files[file]["definitions"]}
         return bundles
 
     def ref(self, file: str, pointer: str = "") -> Ref:
@@ -115,10 +120,7 @@ class Place:
     def target(self) -> "Place":
         """What its `$ref` names."""
         root = Place(self.sources, self.file, "", self.sources.files[self.file])
-        return root.at("definitions", self.node["$ref"].rpartition("/")[2])
-
-    def resolved(self) -> "Place":
-        return self.target().resolved() if "$ref" in self.node else self
+        return root.at("definitions", target_name(self.node))
 
     @property
     def ref(self) -> Ref:
@@ -126,6 +128,18 @@ class Place:
 
     def __str__(self) -> str:
         return self.sources.origin(self.file, self.pointer)
+
+
+def target_name(node: Schema) -> str:
+    """The name of the definition that the `$ref` of `node` leads to."""
+    return str(node["$ref"]).removeprefix("#/definitions/")
+
+
+def resolved(node: Schema, definitions: Mapping[str, Schema]) -> Schema:
+    """`node`, or the schema at the end of its references."""
+    while "$ref" in node:
+        node = definitions[target_name(node)]
+    return node
 
 
 def escaped(step: str | int) -> str:
@@ -143,6 +157,15 @@ def bundle_name(path: str) -> str:
     name = re.sub("[^a-z0-9_]+", "_", spelled.lower().lstrip("._-$@ ").rstrip(".-) "))
     name = name if name[:1].isalpha() else f"schema_{name}".removesuffix("_")
     return f"{name}.v{parts['version'] or 1}.schema.json"
+
+
+def in_ascii(name: str) -> str:
+    """`name` as the key of a definition, with `_U004F4F` for the letter 住."""
+    return "".join(c if c.isascii() or not c.isalnum() else f"_U{ord(c):06X}" for c in name)
+
+
+def from_ascii(key: str) -> str:
+    return re.sub("_U(0[0-9A-F]{5})", lambda found: chr(int(found[1], 16)), key)
 
 
 def contract_name(file: str) -> str:

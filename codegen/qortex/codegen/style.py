@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from qortex.codegen.sources import (
     ROLES,
+    SAFE_INTEGER,
     Schema,
     Sources,
     definition_at,
@@ -14,7 +15,6 @@ from qortex.codegen.sources import (
     types_of,
 )
 
-_LARGEST_EXACT_INTEGER = 2**53 - 1
 _CAMEL_CASE = re.compile("[A-Z][A-Za-z0-9]*")
 _NEEDS_TYPE = {
     "string": ("pattern", "minLength", "maxLength"),
@@ -33,8 +33,11 @@ _NO_NEWLINE = {"type": "string", "pattern": r"\n"}
 def style_faults(sources: Sources) -> list[str]:
     """Each fault once, with its place and its remedy."""
     faults = list(sources.style_faults)
+    seen: dict[str, str] = {}
     for file, schema in sources.files.items():
-        nodes = dict(subschemas(schema))
+        # Contracts may share one table of definitions, which is large.
+        is_new = seen.setdefault(sources.ref(file).file, file) == file
+        nodes = dict(subschemas(schema if is_new else schema | {"definitions": {}}))
         for pointer, node in nodes.items():
             types = _types_at(nodes, pointer)
             found = [*_reader_faults(pointer, node), *_validator_faults(node, types)]
@@ -57,15 +60,15 @@ def _reader_faults(pointer: str, node: Schema) -> Iterator[str]:
         yield f'after "role: ", write one of {", ".join(ROLES)}'
     if "integer" in types_of(node) and not listed_values(node) and not _is_bounded(node):
         yield (
-            f"give an integer a minimum and a maximum within {_LARGEST_EXACT_INTEGER} of zero, "
-            "which a JavaScript number holds exactly"
+            f"give an integer a minimum and a maximum within {SAFE_INTEGER} of zero, "
+            "which a JavaScript number holds exactly, or write in codegen.toml: safe_integers = true"
         )
 
 
 def _is_bounded(node: Schema) -> bool:
     low = max(node.get(key, float("-inf")) for key in ("minimum", "exclusiveMinimum"))
     high = min(node.get(key, float("inf")) for key in ("maximum", "exclusiveMaximum"))
-    return bool(max(-low, high) <= _LARGEST_EXACT_INTEGER)
+    return bool(max(-low, high) <= SAFE_INTEGER)
 
 
 def _types_at(nodes: dict[str, Schema], pointer: str) -> set[str]:

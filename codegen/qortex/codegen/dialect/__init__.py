@@ -1,4 +1,4 @@
-"""The one step that knows about drafts: it gives any schema in the dialect that all else reads.
+"""The one step that knows of drafts and API descriptions. It gives the dialect that all else reads.
 
 The dialect is draft-07, with one self-contained schema for each contract.
 
@@ -8,18 +8,25 @@ The dialect is draft-07, with one self-contained schema for each contract.
 - A pattern means the same in Rust, in RE2, and in JavaScript with the u flag.
 """
 
-from qortex.codegen.dialect.bundling import Bundle
-from qortex.codegen.dialect.keywords import FORMS, TYPES
-from qortex.codegen.dialect.library import DEFINITIONS, Library, Location, MissingFile
+from qortex.codegen.dialect.bundling import Bundle, used_schemas
+from qortex.codegen.dialect.keywords import FORMS
+from qortex.codegen.dialect.library import (
+    DEFINITIONS,
+    Library,
+    Location,
+    MissingFile,
+    description_draft,
+)
 from qortex.codegen.dialect.rewriting import Rewriter
 
 __all__ = [
     "DEFINITIONS",
     "FORMS",
-    "TYPES",
     "Bundle",
     "Library",
     "Location",
     "MissingFile",
     "Rewriter",
+    "description_draft",
+    "used_schemas",
 ]

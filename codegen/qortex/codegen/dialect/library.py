@@ -47,6 +47,11 @@ class Location:
         return f"{self.file}#" + "".join(f"/{escaped(step)}" for step in self.path)
 
     @property
+    def is_component(self) -> bool:
+        """Whether it is one of the named schemas of an API description."""
+        return self.path[:-1] == ("components", "schemas")
+
+    @property
     def hides_siblings(self) -> bool:
         """Whether this is a `$ref` of a draft that ignores the keywords beside it."""
         return "$ref" in self.value and (self.draft or LATEST) <= 7
@@ -57,6 +62,7 @@ class Library:
 
     def __init__(self, documents: Mapping[str, Any], read: Callable[[str], Any]) -> None:
         self._documents, self._read = documents, read
+        self.files_referred_to: set[str] = set()
         self._roots: dict[str, Location] = {}
         self._named: dict[str, dict[str, Location]] = {}
         """By URI and then by file, each schema that has an id or an anchor."""
@@ -87,6 +93,8 @@ class Library:
         anchor = fragment if keyword == "$dynamicRef" else ""
         if keyword != "$ref" and anchor in self._dynamic.get((found.file, found.base), ()):
             found = dict(source.scope).get(anchor, found)
+        if found.file != source.file:
+            self.files_referred_to.add(found.file)
         return self._entered(found, source.scope)
 
     def vendor_schema(self, source: Location) -> Any:
@@ -96,6 +104,8 @@ class Library:
 
     def _homes(self, source: Location, address: str) -> Iterator[Location]:
         """The documents that `address` may mean, the likeliest first."""
+        # No host has a file of its own, so file://b.json can only mean a neighbour.
+        address = re.sub("^file:(//)?(?!/|localhost/)", "", address)
         uri, root = _joined(source.base, address), self._roots[source.file]
         named = self._named.get(uri, {})
         if source.file in named:
@@ -161,9 +171,13 @@ class Library:
 
     def _add(self, file: str, document: Any) -> Location:
         uri = urljoin(_HOME, quote(file))
-        root = self._descend(Location(file, (), document, uri, _draft_of(document)))
+        draft = description_draft(document) or _draft_of(document)
+        root = self._descend(Location(file, (), document, uri, draft))
         self._roots[file] = self._named.setdefault(root.base, {})[file] = root
         waiting = [root]
+        match description_draft(document) and document:
+            case {"components": {"schemas": dict(names)}}:
+                waiting += (self._descend(root, "components", "schemas", name) for name in names)
         while waiting:
             here = waiting.pop()
             if isinstance(here.value, dict):
@@ -192,6 +206,16 @@ def subschema_steps(node: dict[str, Any]) -> Iterator[tuple[str | int, ...]]:
             yield from ((keyword, index) for index in range(len(value)))
         elif keyword in HOLDS_ONE:
             yield (keyword,)
+
+
+def description_draft(document: Any) -> int | None:
+    """The draft that is nearest to its schemas, if it is an API description that we read."""
+    match document:
+        case {"openapi": str() | float() as version} if re.match(r"3\.[0-9]", str(version)):
+            return 7 if str(version).startswith("3.0") else LATEST
+        case {"asyncapi": str() | float() as version} if re.match(r"[23]\.[0-9]", str(version)):
+            return 7
+    return None
 
 
 def _draft_of(node: Any) -> int | None:

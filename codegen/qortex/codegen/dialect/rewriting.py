@@ -2,9 +2,11 @@
 
 import difflib
 import json
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
+from qortex.codegen.dialect.descriptions import Descriptions
 from qortex.codegen.dialect.formats import FORMATS
 from qortex.codegen.dialect.keywords import (
     COUNTS,
@@ -23,14 +25,18 @@ from qortex.codegen.dialect.library import (
     Library,
     Location,
 )
+from qortex.codegen.dialect.narrowing import INTEGER_FORMATS
 from qortex.codegen.dialect.patterns import PatternError, one_pattern, pattern_keywords
 from qortex.codegen.dialect.unevaluated import Unevaluated
 from qortex.codegen.sources import (
     CONTRACT_FILE,
     FORMAT_NOTE,
+    UNIONS,
     ContractError,
     Schema,
     children,
+    format_of,
+    listed_values,
     types_of,
 )
 
@@ -38,6 +44,7 @@ ORIGIN = "$origin"
 """The key under which a rewritten schema keeps its `Location`, until it is bundled."""
 
 _LARGEST_COPY = 200
+_OF_DESCRIPTIONS = ("nullable", "discriminator", "example", "externalDocs", "xml")
 _DRAFT_NAMES = {6: "draft-06", 7: "draft-07", 2019: "draft 2019-09", 2020: "draft 2020-12"}
 
 
@@ -45,10 +52,9 @@ class Rewriter:
     """Rewrites each schema of a library once. A `$ref` in its results holds a `Location`."""
 
     def __init__(self, library: Library) -> None:
-        self.library = library
+        self.library, self.descriptions = library, Descriptions(library)
         self.warnings: dict[str, None] = {}
         self.unknown_keywords: dict[str, None] = {}
-        self.files_referred_to: set[str] = set()
         self._done: dict[Location, Schema] = {}
         self._open: set[Location] = set()
         self._recursive: set[Location] = set()
@@ -111,6 +117,8 @@ class Rewriter:
     def _note_unknown(self, here: Location, keyword: str) -> None:
         if keyword in WITHOUT_EFFECT or keyword.startswith("x-"):
             return
+        if keyword in _OF_DESCRIPTIONS and here.file in self.descriptions.files:
+            return
         fault = f'"{keyword}" is no keyword of JSON Schema, so it checks nothing'
         if keyword == "nullable":
             self._warn(here, f'{fault}; to allow null, add "null" to "type"')
@@ -141,11 +149,39 @@ class Rewriter:
                     Unevaluated(self, here, keyword).add_to(node)
         except PatternError as error:
             raise ContractError(f"{here}: the pattern {error}") from None
+        self._check_quotes(here, node)
         _state_type(node)
         for keyword in REFERENCES:
             if node.pop(keyword, None) is not None:
                 self._refer(node, here, keyword)
-        return node
+        return self._as_described(node, here) if here.file in self.descriptions.files else node
+
+    def _as_described(self, node: Schema, here: Location) -> Schema:
+        """`node`, with what the keywords of OpenAPI and AsyncAPI add to it."""
+        if "integer" in types_of(node) and (bounds := INTEGER_FORMATS.get(format_of(node) or "")):
+            node["minimum"] = max(node.get("minimum", bounds[0]), bounds[0])
+            node["maximum"] = min(node.get("maximum", bounds[1]), bounds[1])
+        if "required" in node and here.draft != LATEST:
+            # OpenAPI 3.0 requires such a field only in a request, or only in a response.
+            fields = node.get("properties", {})
+            one_way = [key for key, f in fields.items() if f.get("readOnly") or f.get("writeOnly")]
+            node["required"] = [key for key in node["required"] if key not in one_way]
+        if tags := self.descriptions.tags.get(here):
+            if "$ref" in node:
+                _also(node, {"$ref": node.pop("$ref")})
+            field = {"type": "string", "enum": list(tags.values), ORIGIN: here}
+            _also(node, {"properties": {tags.key: field}, ORIGIN: here})
+        return _or_null(node, here) if _is_nullable(here.value) else node
+
+    def _check_quotes(self, here: Location, node: Schema) -> None:
+        """YAML reads 1.0 and true as no text, so a list of texts would lose them unseen."""
+        if "type" in node and set(types_of(node)) - {"null"} == {"string"}:
+            lost = [
+                json.dumps(each) for each in listed_values(node) if isinstance(each, int | float)
+            ]
+            if lost:
+                fault = f'its "type" allows only text, so it never allows {", ".join(lost)}'
+                self._warn(here, f"{fault}; put each in quotes")
 
     def _check_vocabulary(self, here: Location) -> None:
         match "$schema" in here.value and self.library.vendor_schema(here):
@@ -172,9 +208,12 @@ class Rewriter:
 
     def _refer(self, node: Schema, here: Location, keyword: str) -> None:
         target = self.library.resolve(here, keyword)
-        if target.file != here.file:
-            self.files_referred_to.add(target.file)
-        found = self.reference(target, is_whole_file=not here.path)
+        target = self.descriptions.aliases.get(target, target)
+        if self._is_own_union(here, target):
+            common = {key: value for key, value in target.value.items() if key not in UNIONS}
+            found = self._rewritten(replace(target, value=common))
+        else:
+            found = self.reference(target, is_whole_file=not here.path)
         is_alone = node.keys() <= NOTES.keys()
         if not is_alone:
             node["allOf"] = [found, *node.get("allOf", ())]
@@ -185,6 +224,32 @@ class Rewriter:
         if found.get("$comment", "").startswith(FORMAT_NOTE):
             node["$comment"] = found["$comment"]
 
+    def _is_own_union(self, here: Location, target: Location) -> bool:
+        """Whether a variant extends the union that lists it, by which it means the common part."""
+        return here.path[-2:-1] == ("allOf",) and any(
+            (each.file, each.path) == (here.file, here.path[:-2])
+            for each in self.descriptions.variants(target).values()
+        )
+
+
+def _is_nullable(written: Schema) -> bool:
+    """Authors also say so in a part of `allOf` that says nothing else, beside a `$ref`."""
+    parts = written["allOf"] if isinstance(written.get("allOf"), list) else ()
+    notes = (each for each in parts if isinstance(each, dict) and each.keys().isdisjoint(FORMS))
+    return any(each.get("nullable") is True for each in (written, *notes))
+
+
+def _or_null(node: Schema, here: Location) -> Schema:
+    """Lets null past every keyword, as authors mean it, and not only past `type`."""
+    if node.keys().isdisjoint(("$ref", "allOf", *UNIONS, "not", "if", "const")):
+        if "type" in node:
+            node["type"] = list(dict.fromkeys([*types_of(node), "null"]))
+        if None not in node.get("enum", [None]):
+            node["enum"] = [*node["enum"], None]
+        return node
+    notes = {key: value for key, value in node.items() if key in NOTES}
+    return notes | {"anyOf": [node | {ORIGIN: here}, {"type": "null", ORIGIN: here}]}
+
 
 def _has_name(target: Location) -> bool:
     """Whether it is a file or a definition, and not merely the schema of some field or item."""
@@ -193,7 +258,7 @@ def _has_name(target: Location) -> bool:
         return not CONTRACT_FILE.fullmatch(target.file.rpartition("/")[2])
     *_, outer, last = ("", *target.path)
     is_field = outer in (*HOLDS_MAP, *HOLDS_LIST, "items") or last in HOLDS_ONE
-    return outer in DEFINITIONS or not is_field
+    return outer in DEFINITIONS or target.is_component or not is_field
 
 
 def _size(node: Schema) -> int:

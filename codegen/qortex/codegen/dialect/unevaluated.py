@@ -7,20 +7,27 @@ passing those is listed, with what it evaluates, and a value must fit one of the
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from qortex.codegen.dialect.keywords import REFERENCES
-from qortex.codegen.dialect.library import Location
+from qortex.codegen.dialect.library import Library, Location
 from qortex.codegen.dialect.patterns import one_pattern
 from qortex.codegen.sources import ContractError, Schema
-
-if TYPE_CHECKING:
-    from qortex.codegen.dialect.rewriting import Rewriter
 
 _MOST_WAYS = 256
 _Part = tuple[str, str | int | Location]
 """A keyword, and the field, pattern, position or schema by which it evaluates part of a value."""
 _EVERYTHING: _Part = ("everything", "")
+
+
+class _Rewriter(Protocol):
+    """Gives the schemas beside the keyword, as they are written and in the dialect."""
+
+    library: Library
+
+    def keywords(self, here: Location) -> Schema: ...
+    def child(self, parent: Location, *steps: str | int) -> Schema: ...
+    def reference(self, target: Location) -> Schema: ...
 
 
 @dataclass(frozen=True)
@@ -32,7 +39,7 @@ class _Way:
 class Unevaluated:
     """One of the two keywords, in the schema at `home`."""
 
-    def __init__(self, rewriter: "Rewriter", home: Location, keyword: str) -> None:
+    def __init__(self, rewriter: _Rewriter, home: Location, keyword: str) -> None:
         self._rewriter, self._home, self._keyword = rewriter, home, keyword
         self._library = rewriter.library
         self._is_for_items = keyword == "unevaluatedItems"

@@ -11,7 +11,8 @@ from functools import partial
 from math import prod
 from typing import Any, cast
 
-from qortex.codegen.sources import ANNOTATIONS, Schema, escaped, json_type
+from qortex.codegen.settings import SETTINGS_FILE
+from qortex.codegen.sources import ANNOTATIONS, OBJECT_KEYWORDS, Schema, escaped, json_type
 from qortex.codegen.types import names, objects
 from qortex.codegen.types.nodes import LABELS, Node, parts_of, types_of, values_of
 from qortex.codegen.types.shapes import (
@@ -142,7 +143,10 @@ class Builder:
         ]
         shape = _union(members, parts, words)
         if is_untyped:
-            text = 'it has no "type", so it may be any JSON value; add the "type" that is meant'
+            is_object = any(not OBJECT_KEYWORDS.isdisjoint(part.schema) for part in parts)
+            line = f"assume_{'objects' if is_object else 'arrays'} = true"
+            remedy = f'add the "type" that is meant, or write in {SETTINGS_FILE}: {line}'
+            text = f'it has no "type", so it may be any JSON value; {remedy}'
             shape.warnings.append(Widening(f"{shape.origin}: {text}"))
         return shape
 
@@ -199,13 +203,8 @@ class Builder:
                 shape.fields.append(Field(key, _notes(nodes, inner), inner, key in required, place))
         shape.inner = self._others(shape, parts, (*words, "Value"))
         shape.prefixes = objects.prefixes(parts, [each.key for each in shape.fields])
-        loose = [each.key for each in shape.fields if each.shape.kind == "any"]
-        if shape.kind == "map" and shape.item.kind == "any":
-            loose = list(conditional)
-        if loose := [key for key in loose if conditional.get(key)]:
-            listed = ", ".join(map(repr, loose[:5])) + ", ..." * (len(loose) > 5)
-            text = f"only conditions give a type to {listed}, so any value is allowed there"
-            shape.warnings.append(Widening(f'{shape.origin}: {text}; add it under "properties"'))
+        for text in objects.lost_conditions(shape, parts, conditions):
+            shape.warnings.append(Widening(f"{shape.origin}: {text}"))
 
     def _others(self, shape: Shape, parts: tuple[Node, ...], words: Words) -> Shape | None:
         """The values of the fields that an object does not declare."""

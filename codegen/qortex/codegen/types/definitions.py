@@ -10,12 +10,14 @@ from qortex.codegen.sources import (
     Sources,
     bundle_name,
     contract_name,
+    from_ascii,
     subschemas,
+    target_name,
     type_name,
 )
 from qortex.codegen.types import names
+from qortex.codegen.types.choices import Choices
 from qortex.codegen.types.nodes import Node
-from qortex.codegen.types.shapes import Widening
 
 
 class Definitions:
@@ -24,9 +26,14 @@ class Definitions:
     Bundles repeat what they share, so equal definitions with equal names become one node.
     """
 
-    def __init__(self, sources: Sources, taken: set[str]) -> None:
-        self.warnings: list[Widening] = []
-        self._scopes: dict[str, dict[str, Node]] = {file: {} for file in sources.files}
+    def __init__(self, sources: Sources, choices: Choices, taken: set[str]) -> None:
+        self._places: defaultdict[Node, list[str]] = defaultdict(list)
+        """The other places at which the schema of a node is written, or is named."""
+        homes = {file: sources.ref(file).file for file in sorted(sources.files)}
+        self._bundles = {home: file for file, home in homes.items()}
+        """For each file of a package, a contract that has its definitions."""
+        scopes: dict[str, dict[str, Node]] = {home: {} for home in self._bundles}
+        self._scopes = {file: scopes[home] for file, home in homes.items()}
         self.roots = {
             file: self._node(Place(sources, file, "", schema))
             for file, schema in sorted(sources.files.items())
@@ -39,15 +46,20 @@ class Definitions:
             if target and target not in wishes and _is_alias(root, target, wishes[root][0]):
                 wishes[target] = wishes.pop(root)
                 self.roots[file] = target
+                self._places[target].append(str(root.place))
         for node in sorted(keys, key=lambda node: keys[node] != names.as_type_name(keys[node])):
             if node not in wishes:
                 name = names.as_type_name(keys[node])
                 home = _file_type(bundle_name(_file_of(node)))
                 wishes[node] = [name, home + name, f"{home}_{names.verbatim(keys[node])}"]
+        for node in list(wishes):
+            if name := choices.take([*self._places[node], str(node.place)], taken):
+                node.words = (name,)
+                del wishes[node]
         for node, name in names.assign(self._without_ties(wishes), taken).items():
             node.words = (name,)
             if name != wishes[node][0]:
-                self.warnings.append(name_clash(str(node.place), wishes[node][0], name))
+                choices.clash(str(node.place), "type", wishes[node][0], name)
 
     def _without_ties(self, wishes: dict[Node, list[str]]) -> dict[Node, list[str]]:
         """Equals from several files all give up the name, so none takes it from another unseen."""
@@ -67,7 +79,7 @@ class Definitions:
         """Fill the scopes, and give each distinct definition with its key."""
         schemas = {
             (file, key): schema
-            for file in self.roots
+            for file in self._bundles.values()
             for key, schema in sorted(sources.files[file].get("definitions", {}).items())
         }
         first: dict[int, Node] = {}
@@ -75,12 +87,13 @@ class Definitions:
         for (file, key), group in _equal_groups(schemas).items():
             if group not in first:
                 first[group] = self._node(self.roots[file].place.at("definitions", key))
-                keys[first[group]] = key
+                keys[first[group]] = from_ascii(key)
             self._scopes[file][key] = first[group]
+            self._places[first[group]].append(sources.origin(file, f"/definitions/{key}"))
         # A contract that another refers to is in that one's bundle too, as a definition.
         contracts = {str(root.place): root for root in self.roots.values() if not root.target}
         same = {node: contracts[str(node.place)] for node in keys if str(node.place) in contracts}
-        for scope in self._scopes.values() if same else ():
+        for scope in (self._scopes[file] for file in self._bundles.values() if same):
             scope.update({key: same[node] for key, node in scope.items() if node in same})
         return {node: key for node, key in keys.items() if node not in same}
 
@@ -96,7 +109,7 @@ class Definitions:
 
 
 def _is_alias(root: Node, target: Node, name: str) -> bool:
-    key = target.place.pointer.rpartition("/")[2]
+    key = from_ascii(target_name(root.schema))
     return str(root.place) == str(target.place) or names.as_type_name(key) == name
 
 
@@ -109,13 +122,6 @@ def _file_type(file: str) -> str:
     return type_name(file, names.as_type_name(contract_name(file).partition(".")[0]))
 
 
-def name_clash(place: str, wanted: str, given: str) -> Widening:
-    return Widening(
-        f"{place}: the type name {wanted} is taken, so this one is called {given}; "
-        "to choose a name, give it another title or a definition of its own"
-    )
-
-
 def _equal_groups(schemas: dict[tuple[str, str], Schema]) -> dict[tuple[str, str], int]:
     """Numbers the definitions: alike if they, and all they refer to, agree in name and text."""
     texts = {at: (at[1], json.dumps(each | {"$comment": ""})) for at, each in schemas.items()}
@@ -123,7 +129,7 @@ def _equal_groups(schemas: dict[tuple[str, str], Schema]) -> dict[tuple[str, str
     for at, text in texts.items():
         if text not in references:
             nodes = (node for _, node in subschemas(schemas[at]) if "$ref" in node)
-            references[text] = [node["$ref"].rpartition("/")[2] for node in nodes]
+            references[text] = [target_name(node) for node in nodes]
     groups = _numbered(texts)
     while True:
         finer = _numbered(

@@ -59,6 +59,11 @@ def word(text: str) -> str:
     return (text.isascii() and camel_case(text)) or spelled(text)
 
 
+def outline(text: str) -> str:
+    """What is left of `text` in every language's spelling: userId and user_id have the same."""
+    return "_".join(_WORD.findall(word(text))).lower() if text.isascii() else text
+
+
 def capitalized(name: str, prefix: str) -> str:
     """`name`, behind `prefix` unless it starts with a capital, as Go asks of a public name."""
     return name if "A" <= name[:1] <= "Z" else prefix + name
@@ -76,8 +81,8 @@ def as_type_name(text: str) -> str:
 def assign(wishes: Mapping[Owner, Sequence[str]], taken: set[str]) -> dict[Owner, str]:
     """A name for each owner that is not `taken`, to which it is added.
 
-    Every first wish is heard before any second one, and among equal wishes the earlier owner's.
-    So a name changes only when another owner comes to want that very name.
+    Each owner gets its preferred name before any falls back to another, and the earlier owner wins
+    a tie. So a name changes only when another owner comes to want that very name.
     """
     names: dict[Owner, str] = {}
     for turn in count():

@@ -5,12 +5,18 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from qortex.codegen.sources import UNIONS, Place, json_type, listed_values
+from qortex.codegen.sources import (
+    OBJECT_KEYWORDS,
+    UNIONS,
+    Place,
+    json_type,
+    listed_values,
+    target_name,
+)
 from qortex.codegen.types import names
 from qortex.codegen.types.shapes import Words
 
 ALL_TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
-OBJECT_KEYWORDS = frozenset({"properties", "patternProperties", "additionalProperties"})
 LABELS = {"array": "List", "integer": "Number"} | {
     name: name.title() for name in ("object", "string", "number", "boolean", "null")
 }
@@ -43,8 +49,7 @@ class Node:
 
     @property
     def target(self) -> "Node | None":
-        reference = self.schema.get("$ref")
-        return self.scope[reference.rpartition("/")[2]] if reference else None
+        return self.scope[target_name(self.schema)] if "$ref" in self.schema else None
 
     @cached_property
     def parts(self) -> tuple["Node", ...]:

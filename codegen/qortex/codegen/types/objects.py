@@ -1,13 +1,14 @@
 """Which schemas apply to the fields of an object."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 import jsonschema_rs
 
 from qortex.codegen.types import names
-from qortex.codegen.types.nodes import Node
+from qortex.codegen.types.nodes import Node, parts_of
+from qortex.codegen.types.shapes import Shape
 
 _PREFIX = re.compile(r"\^([A-Za-z0-9_@/:-]+)")
 
@@ -102,14 +103,47 @@ def conditions(parts: Iterable[Node], chosen: frozenset[tuple[Node, ...]]) -> li
     return list(found)
 
 
-def conditional_fields(conditions: Iterable[Node]) -> dict[str, bool]:
-    """The fields that `conditions` name, and for each whether they give it a type."""
-    fields: dict[str, bool] = {}
+def conditional_fields(conditions: Iterable[Node]) -> dict[str, list[Node]]:
+    """The fields that `conditions` name and allow, each with the schemas that they give it."""
+    fields: dict[str, list[Node]] = {}
     for node in conditions:
         for key in node.schema.get("properties", ()):
             if node.schema["properties"][key].get("not") != {}:
-                fields[key] = fields.get(key) or node.field(key).gives_type
+                fields.setdefault(key, []).append(node.field(key))
     return fields
+
+
+def lost_conditions(shape: Shape, parts: Sequence[Node], conditions: list[Node]) -> Iterator[str]:
+    """A warning for each way in which the type of an object says less than its `conditions`."""
+    given, known = conditional_fields(conditions), {each.key: each.shape for each in shape.fields}
+    if shape.kind == "map":
+        known = dict.fromkeys(given, shape.item)
+    untyped, unshaped = [], []
+    for key, inner in known.items():
+        nodes = given.get(key, [])
+        if inner.kind == "any" and any(node.gives_type for node in nodes):
+            untyped.append(key)
+        elif inner.not_null.kind == "map" and any(
+            n.schema.get("properties") for n in parts_of(nodes)
+        ):
+            unshaped.append(key)
+    if untyped:
+        text = f"only conditions give a type to {_listed(untyped)}, so any value is allowed there"
+        yield f'{text}; add it under "properties"'
+    if unshaped:
+        text = f"only conditions give fields to {_listed(unshaped)}, so its type has none"
+        yield f'{text}; for a precise type, write the cases under "oneOf"'
+    required = {key for part in parts for key in part.schema.get("required", ())}
+    for union in (each for part in parts for each in part.unions if each[0] in conditions):
+        wanted = [[key for key in each.keys("required") if key not in required] for each in union]
+        if all(wanted) and not any(part.has_structure for part in parts_of(union)):
+            keys = list(dict.fromkeys(key for each in wanted for key in each))
+            text = f"its type cannot say which of {_listed(keys)} are required, so all are optional"
+            yield f'{text}; for a precise type, declare each in the "properties" of its branch'
+
+
+def _listed(keys: list[str]) -> str:
+    return ", ".join(map(repr, keys[:5])) + ", ..." * (len(keys) > 5)
 
 
 def _matches(pattern: str, key: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from qortex.codegen.sources import SAFE_INTEGER as SAFE_INTEGER
 from qortex.codegen.sources import Ref, Schema, escaped
 
 Kind = Literal[
@@ -13,9 +14,6 @@ Kind = Literal[
 ]  # fmt: skip
 Words = tuple[str, ...]
 Branches = tuple[Ref, ...]
-
-SAFE_INTEGER = 2**53 - 1
-"""The largest integer that a double tells from its neighbours."""
 
 _JSON_TYPES = {
     "integer": "number",
