@@ -61,7 +61,8 @@ def _reader_faults(pointer: str, node: Schema) -> Iterator[str]:
     if "integer" in types_of(node) and not listed_values(node) and not _is_bounded(node):
         yield (
             f"give an integer a minimum and a maximum within {SAFE_INTEGER} of zero, "
-            "which a JavaScript number holds exactly, or write in codegen.toml: safe_integers = true"
+            "which a JavaScript number holds exactly, or write in codegen.toml: "
+            "safe_integers = true"
         )
 
 
