@@ -6,7 +6,7 @@ import pytest
 
 from qortex.codegen import ContractError
 from qortex.codegen.reading import read_sources, sources_from
-from qortex.codegen.sources import bundle_name, role_of
+from qortex.codegen.sources import DRAFT_7, bundle_name, role_of
 from tests.codegen.kinds import TEXT, WHOLE, fields
 
 ORDER = fields(sku=TEXT)
@@ -92,16 +92,88 @@ def test_each_definition_of_a_file_that_holds_nothing_else_is_a_contract(tmp_pat
     assert list(sources.files["order.v2.schema.json"]["definitions"]) == ["OrderV2"]
 
 
-def test_two_files_with_one_name_are_refused(tmp_path):
-    save(tmp_path, {"a/order.json": ORDER, "b/Order.json": ORDER})
-    with pytest.raises(ContractError, match=r"a/order.json# and b/Order.json# would both be"):
-        read_sources([tmp_path / "a", tmp_path / "b"])
+@pytest.mark.parametrize(
+    ("files", "names"),
+    [
+        (["events/admin.json", "plans/Admin.json"], ["events_admin.v1", "plans_admin.v1"]),
+        (["admin.json", "plans/admin.json"], ["admin.v1", "plans_admin.v1"]),
+        (["a/x/it.json", "b/x/it.json", "b/x/one.json"], ["a_x_it.v1", "b_x_it.v1", "one.v1"]),
+        (["a/it.json", "a/it.v2.json", "b/it.json"], ["a_it.v1", "a_it.v2", "b_it.v1"]),
+        (["a/it.json", "b/it.v2.json"], ["it.v1", "it.v2"]),
+    ],
+)
+def test_files_with_one_name_are_named_by_their_folders(tmp_path, files, names):
+    sources = read_sources([save(tmp_path, dict.fromkeys(files, ORDER))])
+    assert sources.contracts == [f"{name}.schema.json" for name in names]
+
+
+def test_two_files_with_one_name_in_one_folder_are_refused(tmp_path):
+    save(tmp_path, {"order.json": ORDER, "order.yaml": ORDER})
+    with pytest.raises(ContractError, match=r"order.json and order.yaml would be called order"):
+        read_sources([tmp_path])
+
+
+def test_definitions_whose_names_differ_only_in_spelling_are_all_contracts(tmp_path):
+    save(tmp_path, {"all.json": {"$defs": {"LineItem": ORDER, "line_item": TEXT}}})
+    assert read_sources([tmp_path]).contracts == [
+        "line_item.v1.schema.json",
+        "line_item_2.v1.schema.json",
+    ]
+
+
+def test_definitions_that_all_refer_to_each_other_share_one_bundle(tmp_path):
+    ring = {f"D{n}": fields(next={"$ref": f"#/$defs/D{(n + 1) % 250}"}) for n in range(250)}
+    sources = read_sources([save(tmp_path, {"ring.json": {"$defs": ring}})])
+    assert list(sources.bundles()) == ["ring.definitions.v1.schema.json"]
+    assert sources.ref("d7.v1.schema.json").pointer == "/definitions/D7"
+
+
+@pytest.mark.parametrize("address", ["file://b.json", "file:b.json", "file://./b.json#"])
+def test_file_address_names_a_neighbour(tmp_path, address):
+    save(tmp_path, {"a.json": fields(b={"$ref": address}), "b.json": WHOLE})
+    assert read_sources([tmp_path]).files["a.v1.schema.json"]["definitions"] == {"b": WHOLE}
+
+
+def test_list_of_types_alone_is_a_contract(tmp_path):
+    sources = read_sources([save(tmp_path, {"name.json": {"type": ["string", "null"]}})])
+    assert sources.contracts == ["name.v1.schema.json"]
+
+
+def test_listed_values_that_yaml_reads_as_no_text_give_a_warning(tmp_path):
+    save(tmp_path, {"api.yaml": "type: string\nenum: [1.0, 1.1, true, next]"})
+    [warning] = read_sources([tmp_path]).warnings
+    assert warning.endswith("never allows 1.0, 1.1, true; put each in quotes")
+
+
+@pytest.mark.parametrize(
+    "schema", [{"fields": ORDER}, {"allOf": [{"title": "A"}]}, {"anyOf": [TEXT, True]}]
+)
+def test_contract_that_accepts_every_document_gives_a_warning(tmp_path, schema):
+    [warning] = read_sources([save(tmp_path, {"a.schema.json": schema})]).warnings
+    assert "a.schema.json#: it has no keyword that checks anything" in warning
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ({"swagger": "2.0", "definitions": {"Order": ORDER}}, "Swagger 2.0"),
+        ({"asyncapi": "1.2.0", "info": {}}, "AsyncAPI 1.2.0"),
+        ({"openapi": "4.0.0", "info": {}}, "OpenAPI 4.0.0"),
+        ({"type": "record", "name": "Order", "fields": []}, "an Avro schema"),
+        ({"apiVersion": "v1", "kind": "CustomResourceDefinition"}, "a Kubernetes CustomRes"),
+    ],
+)
+def test_other_language_is_refused_by_its_name_even_with_a_draft(tmp_path, content, name):
+    save(tmp_path, {"a.json": content | {"$schema": DRAFT_7}, "b.json": content})
+    for path in (tmp_path, tmp_path / "b.json"):
+        with pytest.raises(ContractError, match=f"json: it is {name}"):
+            read_sources([path])
 
 
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("api.json", {"openapi": "3.1.0", "components": {}}, "does not look like a schema"),
+        ("api.json", {"components": {}}, "does not look like a schema"),
         ("empty.yaml", "", "does not look like a schema"),
         ("注" * 70 + ".json", ORDER, "too long"),
     ],
@@ -123,6 +195,7 @@ def test_lenient_reading_goes_on_after_a_refusal(tmp_path):
         ["a.v1.schema.json"],
         ["b.v1.schema.json"],
     )
+    assert sources.origin("a.v1.schema.json", "") == "a.json#"
 
 
 def test_teams_contract_that_looks_like_a_seed_is_its_own(tmp_path):

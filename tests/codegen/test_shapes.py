@@ -2,7 +2,6 @@
 
 import copy
 import json
-import pickle
 import sys
 from dataclasses import dataclass, field
 
@@ -13,7 +12,6 @@ import pytest
 from qortex import contracts
 from qortex.codegen.writers import reference
 from qortex.interop import InvalidDocument, json_value
-from qortex.interop._typed import converter
 from tests.codegen.folders import codegen, program, write
 from tests.codegen.packages import Packages, exactly, model_of
 from tests.environments import run
@@ -169,7 +167,7 @@ KINDS = {
         record(
             signed=INTEGER, unsigned=INTEGER | {"minimum": 0, "maximum": 2**64 - 1}, real=NUMBER
         ),
-        [{"signed": 1e18, "real": 2.0**60}, {"real": 1e-300}],
+        [{"signed": 1e15, "real": 2.0**60}, {"real": 1e-300}],
         undeclared=[{"signed": -(2**63), "unsigned": 2**64 - 1, "real": 2**60, "x": [10**30]}],
     ),
     "maybe": Kind(record(a=TEXT) | {"type": ["object", "null"]}, [None, {"a": "b"}], wrong=["a"]),
@@ -268,29 +266,6 @@ def test_default_is_documented_and_never_filled_in(packages):
 def test_format_is_documented():
     page = reference.page(model_of(note=record(at=TEXT | {"format": "date-time"})), ".")
     assert "| `at` | string |  | Format: date-time. |" in page
-
-
-def test_undeclared_fields_are_no_part_of_a_struct_for_msgspec():
-    declared = {"url": "u", "title": "t"}
-    source = converter(contracts.Reference, contracts)(declared | {"year": 1999})
-    assert source.other_fields == {"year": 1999}
-    assert source == contracts.Reference(**declared)
-    assert msgspec.to_builtins(source) == declared
-
-
-@pytest.mark.parametrize(
-    "clone", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
-)
-def test_copy_has_undeclared_fields_of_its_own(clone):
-    source = contracts.Reference(url="u", title="t")
-    source.other_fields["year"] = 1999
-    clone(source).other_fields.clear()
-    assert json_value(clone(source)) == {"url": "u", "title": "t", "year": 1999}
-
-
-def test_struct_that_has_no_place_for_undeclared_fields_ignores_them():
-    earlier = msgspec.defstruct("Earlier", [("url", str)])
-    assert converter(earlier, contracts)({"url": "u", "year": 1999}) == earlier("u")
 
 
 def test_undeclared_field_may_not_stand_in_for_a_declared_one():

@@ -12,10 +12,10 @@ import jsonschema
 import msgspec
 import pytest
 
-from qortex.interop._typed import converter
 from tests.codegen.folders import SPECIMEN, program
+from tests.conformance.languages import TOOLS
 from tests.environments import run
-from tests.support import CHECKOUT, JS_CONSUMER
+from tests.support import JS_CONSUMER
 
 PROBLEMS = json.loads(Path(__file__).with_name("specimen_problems.json").read_text())
 SCALARS = {
@@ -77,9 +77,8 @@ def exactly(value):
 
 
 def test_python_writes_back_what_it_read(specimen, documents):
-    convert = converter(specimen.type, import_module(specimen.package.module))
     sent = documents + with_unknown_fields(documents)
-    assert exactly([specimen.checked(convert(each)) for each in sent]) == exactly(sent)
+    assert exactly([specimen.checked(specimen.typed(each)) for each in sent]) == exactly(sent)
 
 
 def test_python_types_are_precise(specimen):
@@ -92,6 +91,7 @@ def test_python_types_are_precise(specimen):
     assert hints["counts"] == dict[str, int] | unset
     assert hints["undo"] == types.Edit | types.StepRunCommand | unset | None
     assert [name for name, hint in hints.items() if "Any" in str(hint)] == [
+        "<other fields>",
         "anything",
         "facts",
         "bag",
@@ -104,7 +104,7 @@ def test_go_writes_back_what_it_read(generated, documents, tmp_path):
     shutil.copytree(Path(__file__).with_name("echo"), module / "echo")
     assert run(program("gofmt"), "-l", module) == ""
     sent = json.dumps(with_unknown_fields(documents))
-    cached = os.environ | {"GOCACHE": str(CHECKOUT / "build/go-cache")}
+    cached = os.environ | TOOLS
     written = run(program("go"), "run", "-trimpath", "./echo", cwd=module, input=sent, env=cached)
     assert exactly(json.loads(written)) == exactly(with_unknown_fields(documents))
 
@@ -136,7 +136,8 @@ console.log(JSON.stringify(documents));
 def test_typescript_takes_every_valid_document_and_no_misspelt_field(
     generated, documents, tmp_path
 ):
-    shutil.copy(generated / "typescript/index.d.ts", tmp_path)
+    manifest = shutil.ignore_patterns("package.json")
+    shutil.copytree(generated / "typescript", tmp_path, dirs_exist_ok=True, ignore=manifest)
     (tmp_path / "echo.ts").write_text(TYPESCRIPT.replace("DOCUMENTS", json.dumps(documents)))
     (tmp_path / "console.d.ts").write_text("declare const console: { log(text: string): void };")
     options = ["--strict", "--lib", "es5", "--module", "nodenext"]

@@ -11,19 +11,22 @@ from qortex.codegen.sources import ANNOTATIONS, ContractError, Schema, Sources, 
 
 def accepts_everything(sources: Sources) -> Iterator[str]:
     for file, schema in sources.files.items():
-        if _is_empty(schema, schema.get("definitions", {})):
+        if _is_empty(schema, schema.get("definitions", {}), {}):
             fault = "it has no keyword that checks anything, so it accepts every document"
             remedy = 'give it a "type", or list it under `exclude` in codegen.toml'
             yield f"{sources.origin(file, '')}: {fault}; {remedy}"
 
 
-def _is_empty(node: Schema, definitions: Mapping[str, Schema]) -> bool:
+def _is_empty(node: Schema, definitions: Mapping[str, Schema], known: dict[int, bool]) -> bool:
     node = resolved(node, definitions)
-    return (
-        node.keys() <= {*ANNOTATIONS, "allOf", "anyOf"}
-        and all(_is_empty(part, definitions) for part in node.get("allOf", ()))
-        and ("anyOf" not in node or any(_is_empty(each, definitions) for each in node["anyOf"]))
-    )
+    if id(node) not in known:
+        parts, options = node.get("allOf", ()), node.get("anyOf")
+        known[id(node)] = (
+            node.keys() <= {*ANNOTATIONS, "allOf", "anyOf"}
+            and all(_is_empty(each, definitions, known) for each in parts)
+            and (not options or any(_is_empty(each, definitions, known) for each in options))
+        )
+    return known[id(node)]
 
 
 def keep_valid_examples(sources: Sources, shown: Mapping[str, Sequence[Location]]) -> Iterator[str]:

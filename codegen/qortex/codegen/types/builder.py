@@ -12,7 +12,7 @@ from math import prod
 from typing import Any, cast
 
 from qortex.codegen.settings import SETTINGS_FILE
-from qortex.codegen.sources import ANNOTATIONS, OBJECT_KEYWORDS, Schema, escaped, json_type
+from qortex.codegen.sources import ANNOTATIONS, OBJECT_KEYWORDS, Ref, Schema, escaped, json_type
 from qortex.codegen.types import names, objects
 from qortex.codegen.types.nodes import LABELS, Node, parts_of, types_of, values_of
 from qortex.codegen.types.shapes import (
@@ -356,12 +356,17 @@ def _narrowed(shape: Shape, types: list[str], parts: Sequence[Node], words: Word
 
 def _branches(options: Iterable[tuple[Shape, Node]]) -> dict[Shape, tuple[Branches, ...]]:
     """For each member of a union of `options`, the branches that lead to it, innermost first."""
-    found: defaultdict[Shape, tuple[Branches, ...]] = defaultdict(tuple)
+    found: defaultdict[Shape, list[tuple[Branches, Ref]]] = defaultdict(list)
     for shape, node in options:
         for member in shape.not_null.members or [Member(shape.not_null)]:
-            ways = member.conforms_to or [()]
-            found[member.shape] += tuple((*inner, node.place.ref) for inner in ways)
-    return found
+            found[member.shape] += ((inner, node.place.ref) for inner in member.conforms_to or [()])
+    branches = {}
+    for shape, ways in found.items():
+        # A member that several branches lead to owes them nothing, and its ways would multiply.
+        is_own = len({outer for _, outer in ways}) == 1
+        listed = ((*inner, outer) if is_own or not inner else inner for inner, outer in ways)
+        branches[shape] = tuple(dict.fromkeys(listed))
+    return branches
 
 
 def _union(
