@@ -327,7 +327,7 @@ def test_precise_types_give_no_warning(packages):
         for line in packages.messages.splitlines()
         if line.startswith("warning")
     }
-    assert warned == {"awkward", "untyped"}
+    assert warned == {"awkward", "mixed", "untyped"}  # Two values of `mixed` want one constant.
 
 
 def test_warning_of_one_language_stops_only_a_strict_run_for_it(tmp_path):

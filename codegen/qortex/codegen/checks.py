@@ -6,7 +6,14 @@ from typing import Any
 import jsonschema_rs
 
 from qortex.codegen.dialect import Location
-from qortex.codegen.sources import ANNOTATIONS, ContractError, Schema, Sources, resolved
+from qortex.codegen.sources import (
+    ANNOTATIONS,
+    ContractError,
+    Schema,
+    Sources,
+    resolved,
+    target_name,
+)
 
 
 def accepts_everything(sources: Sources) -> Iterator[str]:
@@ -49,6 +56,9 @@ def keep_valid_examples(sources: Sources, shown: Mapping[str, Sequence[Location]
                     yield f"{place}{fault}; mend the example or the schema"
                 else:
                     valid.append(example)
+            if file in sources.shared:  # A package holds it only as a definition.
+                schema = sources.files[file]
+                schema["definitions"][target_name(schema)]["examples"] = valid
 
 
 def _validator(sources: Sources, files: list[str]) -> jsonschema_rs.Validator:

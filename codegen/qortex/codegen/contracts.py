@@ -55,7 +55,7 @@ class Contracts:
     def __init__(self, library: Library, settings: Settings) -> None:
         self._library, self._rewriter, self._settings = library, Rewriter(library), settings
         self._files: dict[str, Schema] = {}
-        self._origins: dict[str, Mapping[str, str]] = {}
+        self._origins: dict[str, dict[str, str]] = {}
         self._shared: dict[str, str] = {}
         self._refused: dict[str, str] = {}
         self.written_at: dict[str, str] = {}
@@ -151,28 +151,30 @@ class Contracts:
         """Gives each contract a bundle of its own, or else one to them all."""
         is_description, copies = file in self._rewriter.descriptions.files, 0
         for each in () if is_description else group:
-            self._bundle([each], is_description)
+            self._bundle([each], each.name)
             if (copies := copies + len(self._origins[each.name])) > _MOST_COPIES:
                 break
         if is_description or (copies > _MOST_COPIES and group[0].key):
-            self._bundle(group, is_description)
             # With a second dot, it is no contract's name.
             family, _, ending = bundle_name(file.replace("/", "_")).partition(".")
             home = f"{family}.definitions.{ending}"
             while home in self._shared.values():
                 home = home.replace(".", "_.", 1)
-            self._shared |= {each.name: home for each in group if each.name in self._files}
+            self._bundle(group, home)
 
-    def _bundle(self, group: list[_Candidate], is_description: bool) -> None:
+    def _bundle(self, group: list[_Candidate], home: str) -> None:
+        """`home` is the file of a package that is to hold them."""
         roots = {each.name: each.root for each in group if each.root}
-        keys = {each.root: each.key for each in group if each.root and is_description}
+        keys = {each.root: each.key for each in group if each.root and each.name != home}
         try:
             bundle = Bundle(self._rewriter, roots, keys, self._settings)
         except ContractError as error:
             self._refused |= dict.fromkeys(roots, str(error))
         else:
             self._files |= bundle.schemas
-            self._origins |= bundle.origins
+            self._origins |= {file: {"": self._origins[file][""]} for file in roots}
+            self._origins[home] = self._origins.get(home, {}) | bundle.origins
+            self._shared |= {file: home for file in bundle.schemas if file != home}
             self._refused |= bundle.refused
 
 

@@ -59,7 +59,7 @@ class Sources:
 
     files: dict[str, Schema]
     """By a name such as order.v1.schema.json, whatever the user's own file is called."""
-    origins: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    origins: dict[str, dict[str, str]] = field(default_factory=dict)
     """By file and pointer, where a schema is written. What is inside it follows from that."""
     counts_rules: frozenset[str] = frozenset()
     """The files whose `metadata.rule_count` must be the number of their `rules`."""
@@ -93,6 +93,8 @@ class Sources:
     def origin(self, file: str, pointer: str) -> str:
         """The user's file and the place in it, such as `order.yaml#/$defs/Item`."""
         known, outer = self.origins.get(file, {}), pointer
+        if file in self.shared and definition_at("/".join(pointer.split("/")[:3])):
+            known = self.origins.get(self.shared[file], {})
         while outer and outer not in known:
             outer = outer.rpartition("/")[0]
         return known.get(outer, f"{file}#") + pointer[len(outer) :]

@@ -1,7 +1,6 @@
 """Gathers a rewritten schema and all that it refers to into one self-contained schema."""
 
 import re
-from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from pathlib import PurePosixPath
@@ -42,9 +41,8 @@ class Bundle:
         settings: Settings,
     ) -> None:
         self.schemas: dict[str, Schema] = {}
-        self.origins: dict[str, Mapping[str, str]] = {}
+        self.origins: dict[str, str] = {}
         """By pointer, each place that is not written where its parent's origin would put it."""
-        self._origins: dict[str, str] = {}
         self._settings = settings
         file, self._root = next(iter(roots.items()))
         used, faults = used_schemas(rewriter, roots.values())
@@ -69,7 +67,6 @@ class Bundle:
                 schema = {"$schema": DRAFT_7} | self._finished(top | {ORIGIN: root}, "")
                 examples = {"examples": schema.pop("examples")} if "examples" in schema else {}
                 self.schemas[file] = schema | ({"definitions": table} if table else {}) | examples
-                self.origins[file] = ChainMap({"": self._origins.pop("")}, self._origins)
 
     def _named(
         self, used: dict[Location, Schema], given: Mapping[Location, str], version: int
@@ -102,7 +99,7 @@ class Bundle:
         """A copy of `node` to stand at `pointer`. Its origin is noted unless it is `implied`."""
         origin = _origin(node[ORIGIN]) if ORIGIN in node else implied
         if origin != implied:
-            self._origins[pointer] = origin
+            self.origins[pointer] = origin
         if pointer.count("/") > _DEEPEST:
             fault = f"is nested deeper than {_DEEPEST} levels; move inner schemas to definitions"
             raise ContractError(f"{self._root}: {fault}")
