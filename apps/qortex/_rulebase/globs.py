@@ -34,7 +34,22 @@ def covers(globs: Iterable[str], path: str) -> bool:
 
 def matches_text(glob: str, text: str) -> bool:
     """Whether `glob` matches all of a text such as a command, in which a slash is ordinary."""
-    return any(_matches_name(each, text) for each in alternatives(glob))
+    return any(_matches_all(each, text) for each in alternatives(glob))
+
+
+def _matches_all(glob: str, text: str) -> bool:
+    """Most globs have only stars, and then the first place of each piece is the best one."""
+    first, *pieces = glob.split("*")
+    if "?" in glob or "[" in glob or "\\" in glob:
+        return _matches_name(glob, text)
+    if not (pieces and text.startswith(first)):
+        return text == glob
+    at = len(first)
+    for piece in pieces[:-1]:
+        if (at := text.find(piece, at)) < 0:
+            return False
+        at += len(piece)
+    return text.endswith(pieces[-1], at)
 
 
 def escape(path: str) -> str:

@@ -1,36 +1,61 @@
-"""Which project a folder belongs to. All clones and worktrees of a repository are one."""
+"""Which project a folder belongs to. All clones and worktrees of a repository are one.
+
+A hook may have to ask, so this loads little.
+"""
+
+from __future__ import annotations
 
 import os
 import re
 from contextlib import suppress
 from functools import lru_cache
-from pathlib import Path
-
-import msgspec
 
 from qortex._rulebase.checkouts import PROJECT_VARIABLE as PROJECT_VARIABLE
-from qortex._rulebase.checkouts import checkout_of
-from qortex._rulebase.errors import UnknownProject
+from qortex._rulebase.checkouts import checkout_of, pointer, shared_folder
 from qortex._rulebase.identity import digest
-from qortex._system.files import StrPath
 from qortex._system.text import printable
 
-_URL = re.compile(r"(?!file:)[\w+.-]+://(?:[^/]*@)?([^/]+?)(?::[0-9]*)?/(.*)")
-_SCP_FORM = re.compile(r"(?:[^/]*@)?([^/:]+):(?!//)(.*)")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from pathlib import Path
+
+    from qortex._system.files import StrPath
+
+_URL = r"(?!file:)[\w+.-]+://(?:[^/]*@)?([^/]+?)(?::[0-9]*)?/(.*)"
+_SCP_FORM = r"(?:[^/]*@)?([^/:]+):(?!//)(.*)"
+# Where a host's addresses differ between HTTPS and SSH, the one form that stands for them all.
+_SAME_ADDRESSES = (
+    (r"^(?:alt)?ssh\.(github\.com|gitlab\.com|bitbucket\.org)/", r"\1/"),
+    (r"^(?:ssh\.dev\.azure|vs-ssh\.visualstudio)\.com/v3/", "dev.azure.com/"),
+    (r"^([^./]+)\.visualstudio\.com/(?:defaultcollection/)?", r"dev.azure.com/\1/"),
+    (r"^(dev\.azure\.com/[^/]+)/_git/([^/]+)$", r"\1/\2/\2"),
+    (r"/_git/([^/]+)$", r"/\1"),
+    (r"^([^/]+)/(?:[^/]+/)?scm/([^/]+/[^/]+)$", r"\1/\2"),  # Bitbucket Server
+)
+_HOSTS_WITH_GROUPS = ("gitlab.", "github.", "dev.azure.")
 _NO_SUCH_REMOTE = 2
 
 
-class Project(msgspec.Struct, frozen=True):
+class Project:
     """A repository, and the checkout of it whose top folder is `root`.
 
     `address` is the host and path of its origin, or else its name. `aliases` are the ids that it
-    had before it had an origin, in earlier releases, and in the real buildlog.
+    had before it had an origin, in earlier releases, and in the real buildlog. `birth` tells this
+    clone from others.
     """
 
-    id: str
-    address: str
-    root: Path
-    aliases: frozenset[str] = frozenset()
+    def __init__(
+        self, id: str, address: str, top: str, aliases: Iterable[str] = (), birth: str | None = None
+    ) -> None:
+        self.id, self.address, self.top, self.birth = id, address, top, birth
+        self.aliases = frozenset(aliases) - {id}
+
+    @property
+    def root(self) -> Path:
+        from pathlib import Path
+
+        return Path(self.top)
 
     @property
     def name(self) -> str:
@@ -42,13 +67,21 @@ def find_project(folder: StrPath | None = None) -> Project:
     here = os.path.realpath(folder or ".")
     root = checkout_of(here) or here
     if given := printable(os.environ.get(PROJECT_VARIABLE, "")):
-        return Project(given, given, Path(root))
-    return _project_at(root)
+        return Project(given, given, root)
+    return project_at(root)
 
 
 def address_of(url: str) -> str | None:
     """The host and path of a remote URL, whatever its scheme, user, token, port or `.git`."""
-    if found := _URL.fullmatch(url) or _SCP_FORM.fullmatch(url):
+    address = _as_written(url) or ""
+    for pattern, replacement in _SAME_ADDRESSES:
+        if "scm/" not in pattern or not address.startswith(_HOSTS_WITH_GROUPS):
+            address = re.sub(pattern, replacement, address)
+    return address or None
+
+
+def _as_written(url: str) -> str | None:
+    if found := re.fullmatch(_URL, url) or re.fullmatch(_SCP_FORM, url):
         return printable(f"{found[1]}/{found[2].strip('/').removesuffix('.git')}".lower())
     return None
 
@@ -75,65 +108,69 @@ def source_names(path: StrPath) -> list[str]:
 
     After that come the names that it had under the repository's other ids, and before git.
     """
+    from pathlib import Path
+
     # A linked file keeps its own name: two repositories may each link to one shared file.
     given = Path(path).absolute()
     whole = str(given.resolve() if given.is_dir() else given.parent.resolve() / given.name)
     names = [whole]
     if root := checkout_of(whole):
-        project, inside = _project_at(root), os.path.relpath(whole, root)
+        project, inside = project_at(root), os.path.relpath(whole, root)
         names[:0] = (f"{each}:{inside}" for each in (project.id, *sorted(project.aliases)))
     return [*map(printable, names)]
 
 
-def git_config(project: Project) -> str:
-    """The file that a change of the project's origin changes. It need not exist."""
-    return f"{_repository(str(project.root))[1]}/config"
-
-
-def _project_at(root: str) -> Project:
-    main, git = _repository(root)
-    url, places = "", [root, main]
-    with suppress(OSError):  # There is no repository here.
-        url = _origin(root, Path(git, "config").read_bytes())
+def project_at(root: str) -> Project:
+    """The project of a checkout, whatever $QORTEX_PROJECT says."""
+    main, git = shared_folder(root)
+    urls: tuple[str, ...] = ()
+    places = [root, main]
+    # With no config, there is no repository here.
+    with suppress(OSError), open(f"{git}/config", "rb") as config:
+        urls = _origin(root, config.read())
     with suppress(OSError):
         for name in os.listdir(f"{git}/worktrees"):
-            places.append(os.path.dirname(_pointer(f"{git}/worktrees/{name}/gitdir")))
-    aliases = {*map(id_from, filter(None, [url, *places]))}
-    if address := address_of(url):
-        own = id_from(address)
-        aliases |= ids_at(address)
-    else:
-        own = id_from(url or main)
-        address = printable(os.path.basename((url or main).rstrip("/")).removesuffix(".git"))
-    return Project(own, address, Path(root), frozenset(aliases - {own}))
+            places.append(os.path.dirname(pointer(f"{git}/worktrees/{name}/gitdir")))
+    birth = _birth(git) or main
+    aliases = {*map(id_from, [*urls, *places, birth])}
+    for written in filter(None, map(_as_written, urls)):
+        aliases |= ids_at(written)
+    # `insteadOf` may send a real address to a mirror, or spell out a short one such as `gh:a/b`.
+    addresses = [*filter(None, map(address_of, urls))]
+    for address in [each for each in addresses if "." in each.partition("/")[0]] + addresses[::-1]:
+        return Project(id_from(address), address, root, aliases | ids_at(address), birth)
+    place = urls[-1] if urls else main
+    name = printable(os.path.basename(place.rstrip("/")).removesuffix(".git"))
+    return Project(id_from(urls[-1] if urls else birth), name, root, aliases, birth)
 
 
-def _repository(root: str) -> tuple[str, str]:
-    """The main checkout, and the folder in which git keeps what all the checkouts share."""
-    git = f"{root}/.git"
+def _birth(git: str) -> str:
+    """When a repository was made, which moving it keeps and another at its path does not share.
+
+    git writes this file once. A time in whole seconds may be an archive's, and tells nothing.
+    """
     with suppress(OSError):
-        git = _pointer(git)  # Only a worktree or a submodule has a file here.
-        git = _pointer(f"{git}/commondir")  # Only a worktree has this one.
-        root = git.removesuffix("/.git")
-    return root, git
-
-
-def _pointer(file: str) -> str:
-    """The path that one of git's small files holds."""
-    with open(file, "rb") as stream:
-        target = os.fsdecode(stream.read()).removeprefix("gitdir:").strip()
-    return os.path.realpath(os.path.join(os.path.dirname(file), target))
+        if (made := os.stat(f"{git}/description").st_mtime_ns) % 10**9:
+            return f"made at {made}"
+    return ""
 
 
 @lru_cache(maxsize=64)
-def _origin(root: str, config: bytes) -> str:
-    """Asks git, which applies includes and `insteadOf`, once for each state of its config."""
+def _origin(root: str, config: bytes) -> tuple[str, ...]:
+    """Its URL as it is written and after `insteadOf`. git is asked once for each config."""
     if not re.search(rb"(?i)\[\s*(remote|include)", config):
-        return ""
+        return ()
     from qortex._rulebase.git import run_git
 
     status, answer = run_git(root, "remote", "get-url", "origin")
-    if status in (0, _NO_SUCH_REMOTE):
-        return "" if status else answer.strip()
-    remedy = f"Mend that, or set ${PROJECT_VARIABLE}."
-    raise UnknownProject(f"git cannot tell which project {root} is: {answer}\n{remedy}")
+    if status == _NO_SUCH_REMOTE:
+        return ()
+    if status:
+        from qortex._rulebase.errors import UnknownProject
+
+        remedy = f"Mend that, or set ${PROJECT_VARIABLE}."
+        raise UnknownProject(f"git cannot tell which project {root} is: {answer}\n{remedy}")
+    if os.fsencode(url := answer.strip()) in config:
+        return (url,)
+    status, written = run_git(root, "config", "--get-all", "remote.origin.url")
+    return (url,) if status else (written.partition("\n")[0], url)

@@ -1,22 +1,34 @@
 """The script through which coding agents start this qortex, for the hooks and the MCP server.
 
 A client activates no environment, and its PATH may lead to another program named qortex. Only
-this script says where ours is, so a client's settings suit every machine and can be committed.
+this script says where ours is, so a client's settings suit every machine.
 """
 
 import os
 import shlex
 import sys
+from contextlib import suppress
+from pathlib import Path
 
-from qortex._system.files import replace_file
+from qortex._system.files import list_names, remove, replace_file
 from qortex.interop import ROOT_VARIABLE, expand
 
 _PATH = "~/.qortex/run"
+SERVERS = "~/.qortex/servers"
+"""Has a file for each entry of our MCP server, for whose sake the launcher stays."""
+_GONE = "qortex does not start, so its guards are off. Install it and run qortex init again."
 
 
 def write_launcher() -> None:
     replace_file(expand(_PATH), _script(), durable=True)
     expand(_PATH).chmod(0o700)
+
+
+def remove_launcher() -> None:
+    if not list_names(expand(SERVERS)):
+        remove(expand(_PATH))
+        with suppress(OSError):
+            expand(SERVERS).rmdir()
 
 
 def launcher_is_current() -> bool:
@@ -29,6 +41,20 @@ def launcher() -> str:
     return shlex.quote(str(expand(_PATH))) if os.environ.get(ROOT_VARIABLE) else _PATH
 
 
+def write_settings(path: Path, text: str) -> bool:
+    """Whether a client's file changed. One that is left empty goes, and so does its folder."""
+    if text.encode() == (path.read_bytes() if path.exists() else b""):
+        return False
+    if text.strip() or path.is_symlink():
+        empty = "{}\n" if path.suffix == ".json" else ""
+        replace_file(path, (text or empty).encode(), durable=True, private=False)
+    else:
+        path.unlink()
+        with suppress(OSError):
+            path.parent.rmdir()
+    return True
+
+
 def _script() -> bytes:
     root = os.environ.get(ROOT_VARIABLE) and shlex.quote(str(expand("~")))
     # With -P, a module in the agent's folder cannot stand in for one of ours.
@@ -37,6 +63,8 @@ def _script() -> bytes:
         "#!/bin/sh",
         "# qortex wrote this. Coding agents run it, for its hooks and its MCP server.",
         f"export {ROOT_VARIABLE}={root}" if root else f"unset {ROOT_VARIABLE}",
-        f'exec {shlex.join(python)} "$@"\n',
+        f'test "$1" = hook || exec {shlex.join(python)} "$@"',
+        f'{shlex.join(python)} "$@" && exit',
+        f"""grep -q '"SessionStart"' && echo '{{"systemMessage": "{_GONE}"}}'\n""",
     ]
     return os.fsencode("\n".join(lines))

@@ -22,7 +22,7 @@ class Scope(msgspec.Struct):
 def project_scope(store: Store, *, folder: StrPath | None = None) -> Scope:
     """The project's stored choice."""
     with visit(store, folder) as here:
-        return Scope(**stored_choice(here))  # type: ignore[arg-type, unused-ignore]
+        return Scope(**stored_choice(here))
 
 
 def set_project_scope(

@@ -10,13 +10,14 @@ import os
 import time
 from contextlib import ExitStack
 
-from qortex._rulebase.checkouts import PROJECT_VARIABLE, checkout_of
+from qortex._rulebase.checkouts import checkout_of, rule_file_state
 from qortex._rulebase.database import BUSY_SECONDS, BuildlogStore, Store, column, setting
 from qortex._rulebase.instructions.stamps import is_current
-from qortex._system.text import printable
+from qortex.buildlog.places import Place, address_of_project, checkout_row
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from sqlite3 import Connection
     from typing import Any, Self
 
     from qortex._system.files import StrPath
@@ -31,19 +32,15 @@ class Visit:
         folder = os.path.realpath(folder or ".")
         self.store = BuildlogStore(root)
         self.checkout = checkout_of(folder) or folder
-        self.override = printable(os.environ.get(PROJECT_VARIABLE, ""))
         self._timeout = timeout
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             self.db = stack.enter_context(self.store.open(timeout=self._timeout))
-            known = self._checkout_row()
-            if known.get("override") == self.override and is_current("/", known["git_state"]):
-                self.project: str = known["project"]
-            else:
-                from qortex.buildlog.projects import enter_project
-
-                self.project = enter_project(self.db, self.checkout).id
+            self.place = Place(self.db, self.checkout)
+            if not self.place.is_noted:
+                self.place.note(self.db)
+            self.project = self.place.project
             self._stack = stack.pop_all()
         return self
 
@@ -56,31 +53,30 @@ class Visit:
         return self._domain_of_instructions() is not None
 
     def refresh(self) -> None:
-        """Take in the new seeds, and the checkout's instruction files if they have changed."""
-        self._pick_up_seeds()
-        known, domain = self._checkout_row(), self._domain_of_instructions()
+        """Take in the new seeds, and whichever of the checkout's own files have changed."""
+        self.refresh_rules()
+        known, domain = checkout_row(self.db, self.checkout), self._domain_of_instructions()
         state = known.get("files_state") if known.get("domain") == domain else None
         if known.get("domain") != domain or (domain and not is_current(self.checkout, state or "")):
-            from qortex.buildlog.projects import read_instructions
+            from qortex.buildlog.checkout_rules import read_instructions
 
             read_instructions(self.db, self.checkout, domain, state or "")
 
-    def address(self) -> str:
-        """The host and path of the project's origin, or else its name."""
-        query = "SELECT address FROM projects WHERE id = :id"
-        return "".join(filter(None, column(self.db, query, id=self.project)))
-
-    def _pick_up_seeds(self) -> None:
-        state, until = setting(self.db, "spool_state") or ("", 0)
-        if time.time() > until or not is_current("/", state):
+    def refresh_rules(self) -> None:
+        """Take in only what can bring a guard: new seeds, and the checkout's rule file."""
+        if has_new_seeds(self.db):
             from qortex.buildlog.seeds import pick_up_seeds
 
             pick_up_seeds(self.store, self.db)
+        state = rule_file_state(self.checkout) if self.is_set_up else None
+        if state != checkout_row(self.db, self.checkout).get("rules_state"):
+            from qortex.buildlog.checkout_rules import read_rule_file
 
-    def _checkout_row(self) -> dict[str, Any]:
-        query = """SELECT override, project, git_state, domain, files_state FROM checkouts
-            WHERE root = :root"""
-        return dict(self.db.execute(query, {"root": printable(self.checkout)}).fetchone() or ())
+            read_rule_file(self.db, self.checkout, state)
+
+    def address(self) -> str:
+        """The host and path of the project's origin, or else its name."""
+        return address_of_project(self.db, self.project)
 
     def _domain_of_instructions(self) -> str | None:
         domains: list[str] = column(
@@ -90,6 +86,12 @@ class Visit:
             project=self.project,
         )
         return domains[0] if domains else None
+
+
+def has_new_seeds(db: Connection) -> bool:
+    """Whether the spool may have changed since the store last took its seeds in."""
+    state, until = setting(db, "spool_state") or ("", 0)
+    return bool(time.time() > until or not is_current("/", state))
 
 
 def visit(store: Store, folder: StrPath | None) -> Visit:

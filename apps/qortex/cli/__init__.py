@@ -16,12 +16,13 @@ def main() -> None:
     # The last collection walks every imported module, a tenth of a short command's time.
     atexit.register(gc.freeze)
     # An agent waits for its hook at every step, and importing click would double the wait.
-    if len(sys.argv) == 3 and sys.argv[1] == "hook":
+    if sys.argv[1:2] == ["hook"] and sys.argv[3:] in ([], ["--personal"]):
         gc.disable()
-        from qortex.hooks import CLIENTS, run_hook
+        from qortex.agents.clients import CLIENTS
+        from qortex.hooks.running import run_hook
 
-        if sys.argv[2] in CLIENTS:
-            run_hook(sys.argv[2])
+        if sys.argv[2:] and sys.argv[2] in CLIENTS:
+            run_hook(sys.argv[2], is_personal=bool(sys.argv[3:]))
             os._exit(0)  # Nothing is left open, and tearing the modules down takes a tenth more.
     from qortex.cli.root import qortex
 

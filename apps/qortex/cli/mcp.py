@@ -5,6 +5,8 @@ import sys
 
 import click
 
+from qortex._system.home import root_folder
+from qortex.agents.clients import ALL_CLIENTS
 from qortex.cli.framework import Command
 from qortex.cli.output import say, warn
 from qortex.interop import ROOT_VARIABLE
@@ -20,7 +22,7 @@ from qortex.interop import ROOT_VARIABLE
 @click.option(
     "--install",
     "clients",
-    type=click.Choice(["claude", "codex", "cursor", "gemini"]),
+    type=click.Choice(sorted(ALL_CLIENTS)),
     multiple=True,
     help="Register the server in this client's file for the project, and exit. Repeatable.",
 )
@@ -46,8 +48,8 @@ def mcp(clients: tuple[str, ...], project: str | None) -> None:
             warn(f"the entry runs {done.command}, which others will not have")
         return
 
-    if root := os.environ.get(ROOT_VARIABLE):
-        os.environ[ROOT_VARIABLE] = os.path.abspath(os.path.expanduser(root))
+    if os.environ.get(ROOT_VARIABLE):
+        os.environ[ROOT_VARIABLE] = root_folder()
     os.chdir(project or os.environ.get("CLAUDE_PROJECT_DIR") or ".")
     if sys.stdin.isatty():
         warn("waiting for an MCP client on stdin; to register with one, use --install")

@@ -1,9 +1,10 @@
 # What the commands use. `__init__.py` reads this list, and imports each name on its first use.
 
-from qortex.hooks.clients import CLIENT_NAMES as CLIENT_NAMES
-from qortex.hooks.clients import CLIENTS as CLIENTS
+from qortex.agents.clients import CLIENTS as CLIENTS
 from qortex.hooks.doctor import Diagnosis as Diagnosis
 from qortex.hooks.doctor import diagnose as diagnose
+from qortex.hooks.guards import Verdict as Verdict
+from qortex.hooks.guards import is_guarded as is_guarded
 from qortex.hooks.running import run_hook as run_hook
 from qortex.hooks.scanning import find_transcripts as find_transcripts
 from qortex.hooks.scanning import scan as scan

@@ -2,13 +2,14 @@
 
 import os
 
+from qortex._system.home import root_folder
+
 SYNC_MARK = "last-sync"
 
 
 def own_file(name: str) -> str:
     """The path of one of the hooks' own files, as `qortex.interop.expand` would give it."""
-    home = os.environ.get("QORTEX_ROOT") or "~"
-    return os.path.abspath(os.path.expanduser(f"{home}/.qortex/{name}"))
+    return os.path.join(root_folder(), ".qortex", name)
 
 
 def failure_file(name: str) -> str:

@@ -1,41 +1,76 @@
 """One run of a hook, from stdin to stdout. Whatever goes wrong, the agent carries on."""
 
+from __future__ import annotations
+
 import _thread
 import json
 import os
 import sys
 import time
 
+from qortex._rulebase.checkouts import checkouts_at
 from qortex.agents.clients import CLIENTS
-from qortex.agents.clients.base import HookedClient
-from qortex.hooks.own_files import SYNC_MARK as SYNC_MARK
-from qortex.hooks.own_files import failure_file as failure_file
-from qortex.hooks.own_files import keep_failure as keep_failure
-from qortex.hooks.own_files import own_file as own_file
+from qortex.agents.clients.base import MCP_TOOLS
+from qortex.buildlog.guards import place_of, reading
+from qortex.hooks.marks import Reach
+from qortex.hooks.own_files import keep_failure
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from qortex.agents.clients.base import HookedClient, Json
 
 _PATIENCE = 3.0
 _LEAST_WORK = 0.03
+_WITH_THE_PERSON = ("start", "prompt")
+_FAILED = "qortex failed, so rules and guards may be missing; run `qortex doctor`."
 
 
-def run_hook(name: str) -> None:
+def run_hook(name: str, is_personal: bool = False) -> None:
     """Answer one event of this client. A failure is kept for `qortex doctor`."""
-    running = _thread.allocate_lock()
+    client, running, moment = CLIENTS[name], _thread.allocate_lock(), None
     running.acquire()
-    _thread.start_new_thread(_give_up_when_stuck, (name, running))
     try:
         event = json.loads(sys.stdin.buffer.read())
-        if reply := reply_to(CLIENTS[name], event):
-            print(json.dumps(reply), flush=True)
+        # A guard waits for nothing, and giving up on a busy machine would open it.
+        if (moment := client.moments.get(event["hook_event_name"])) != "before tool":
+            _thread.start_new_thread(_give_up_when_stuck, (name, running))
+        reply = reply_to(client, event, is_personal)
     except Exception as error:
         keep_failure(name, f"{type(error).__name__}: {error}")
+        reply = client.message(_FAILED) if moment in _WITH_THE_PERSON else None
     finally:
         running.release()
+    if reply:
+        print(json.dumps(reply), flush=True)
 
 
-def reply_to(client: HookedClient, event: dict[str, object]) -> dict[str, object] | None:
-    from qortex.hooks.moments import answer
+def reply_to(client: HookedClient, event: Json, is_personal: bool = False) -> Json | None:
+    """Most events get no reply, and none does in a repository that is not set up."""
+    if not (moment := client.moments.get(event["hook_event_name"])):
+        return None
+    checkouts = checkouts_at(event["cwd"])
+    reach = Reach(client, checkouts, is_personal)
+    if moment == "before tool" and MCP_TOOLS not in str(event.get("tool_name")):
+        from qortex.hooks.guards import check
 
-    return answer(client, event)  # type: ignore[arg-type, unused-ignore]
+        return check(reach, event)
+    if not checkouts:
+        return None
+    with reading() as db:
+        place = place_of(db, checkouts[0])
+        is_served, is_guarded = reach.serves(place), reach.guards(db, place)
+    reply = None
+    if is_served:
+        from qortex.hooks.moments import answer
+
+        reply = answer(client, event)
+    if is_guarded and moment in _WITH_THE_PERSON:
+        from qortex.hooks.lapses import lapses_in
+
+        if lapses := lapses_in(place.checkout, is_start=moment == "start"):
+            said = [(reply or {}).get("systemMessage"), *(f"qortex: {x}; {y}." for x, y in lapses)]
+            return (reply or {}) | client.message("\n".join(filter(None, said)))
+    return reply
 
 
 def _give_up_when_stuck(name: str, running: _thread.LockType) -> None:

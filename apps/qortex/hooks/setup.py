@@ -2,30 +2,28 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
 from qortex._rulebase.identity import digest
-from qortex._rulebase.projects import find_project
+from qortex._rulebase.projects import find_project, project_at
 from qortex._system.files import StrPath, list_names, remove, replace_file
-from qortex.agents.mcp.registration import (
-    CLIENT_FILES,
-    is_registered,
-    register_server,
-    unregister_server,
-)
+from qortex.agents.clients import ALL_CLIENTS, CLIENTS
+from qortex.agents.launching import remove_launcher, write_launcher, write_settings
+from qortex.agents.mcp.registration import is_registered, register_server, unregister_server
 from qortex.buildlog import Buildlog
+from qortex.buildlog.guards import reading
+from qortex.buildlog.places import Place, names_in_use, names_of
+from qortex.buildlog.visits import visit
 from qortex.graph import Graph
-from qortex.hooks.clients import CLIENT_NAMES, CLIENTS, home_of
-from qortex.hooks.running import failure_file, own_file
-from qortex.hooks.settings import has_hooks, with_hooks, without_hooks
+from qortex.graph.checkouts import rename_project
+from qortex.hooks.marks import MARKS, has_old_line, is_marked, mark_of
+from qortex.hooks.own_files import SYNC_MARK, failure_file, own_file
+from qortex.hooks.settings import HookFile
 from qortex.interop import InteropError
-
-_MARKS = "set-up"
-_TRUST_CURSOR = "enable the server qortex in Cursor's MCP settings"
 
 
 class SetupError(InteropError):
@@ -41,95 +39,143 @@ class Change(Struct):
     left_to_do: str | None = None
 
 
-def set_up(names: Sequence[str] = (), folder: StrPath | None = None) -> list[Change]:
-    """Add the hooks and the MCP server for these clients, or else for each that is found."""
+def set_up(
+    names: Sequence[str] = (), folder: StrPath | None = None, *, renamed: bool = False
+) -> list[Change]:
+    """Have the hooks of these clients act here, or else those of each that is found.
+
+    If the checkout's origin has changed, `renamed` says that it is still the same project.
+    """
     root = find_project(folder).root
     if not (root / ".git").exists():
         raise SetupError(f"{root} is not in a git repository; run `qortex init` in one")
-    if not (names := [*dict.fromkeys(names)] or found_clients(root)):
-        raise SetupError(f"no coding agent was found; name one: --client {'|'.join(CLIENT_NAMES)}")
+    with reading() as db:
+        place = Place(db, str(root))
+        known = place.names | names_of(db, place.former if renamed else None)
+    if renamed and not place.former:
+        raise SetupError(f"the origin of {root} has not changed; run `qortex init` alone")
+    marked = [name for name, client in ALL_CLIENTS.items() if is_marked(client, known)]
+    if not (names := [*dict.fromkeys(names or [*found_clients(root), *marked])]):
+        raise SetupError(f"no coding agent was found; name one: --client {'|'.join(ALL_CLIENTS)}")
     # Each file is read before any is written, so that a broken one leaves all as they were.
-    for name in names:
-        _check(name, root)
+    texts = {name: _settings_with_hooks(name, root) for name in names}
+    if renamed and place.former:
+        rename_project(Graph(), place.former, find_project(root))
+    with visit(Buildlog(), root) as here:
+        here.place.settle(here.db, is_renamed=renamed)
     Buildlog().read_instructions(True, folder=root)
     Graph().keep_current(True)
-    replace_file(_marks(root)[0], b"", durable=True)
+    write_launcher()
     changes = []
     for name in names:
-        client = CLIENTS.get(name)
-        changed = register_server(name, root).changed
-        if client:
-            changed |= _write(root / client.settings, with_hooks(client, root))
+        client = ALL_CLIENTS[name]
+        files = [path for path, text in texts[name].items() if write_settings(path, text)]
+        is_new = bool(files) or name not in marked
+        if name in CLIENTS:
+            files = [*dict.fromkeys([Path(CLIENTS[name].settings()), *files])]
             remove(failure_file(name))
-        state = "set up" if changed else "already set up"
-        changes.append(Change(name, state, _files(name), client.trust if client else _TRUST_CURSOR))
+        else:
+            is_new |= register_server(name, root).changed
+            files = [root / client.server_file]
+        for project in {place.project, project_at(str(root)).id}:
+            replace_file(Path(mark_of(client, project)), b"", durable=True)
+        state = "set up" if is_new else "already set up"
+        changes.append(Change(name, state, _shown(files, root), client.trust))
     return changes
 
 
 def take_down(names: Sequence[str] = (), folder: StrPath | None = None) -> list[Change]:
-    """Undo `set_up` for these clients, or else for all. The stores keep what they hold."""
+    """Undo `set_up` for these clients, or else for all. The stores keep what they hold.
+
+    A client's hooks leave the person's settings with the last repository that uses them.
+    """
     root, changes = find_project(folder).root, []
-    for name in dict.fromkeys(names or CLIENT_NAMES):
-        client = CLIENTS.get(name)
-        had_hooks = client and _write(root / client.settings, without_hooks(client, root))
-        if unregister_server(name, root) or had_hooks:
-            changes.append(Change(name, "removed", _files(name)))
-    if is_set_up(root) and not any(has_entry(name, root) for name in CLIENT_NAMES):
+    with reading() as db:
+        place = Place(db, str(root))
+        known, in_use = place.names | {project_at(str(root)).id}, names_in_use(db)
+        if not in_use:  # The store is gone, so any mark may still count.
+            in_use = {x for name in ALL_CLIENTS for x in list_names(own_file(f"{MARKS}/{name}"))}
+    if place.former:
+        with visit(Buildlog(), root) as here:
+            here.place.settle(here.db, is_renamed=False)
+            in_use = names_in_use(here.db)
+    was_set_up = is_set_up(known)
+    for name in dict.fromkeys(names or ALL_CLIENTS):
+        client, files = ALL_CLIENTS[name], []
+        was_marked = is_marked(client, known)
+        for project in known:
+            remove(mark_of(client, project))
+        # The marks of deleted repositories keep nothing.
+        is_last = os.path.isdir(own_file(f"{MARKS}/{name}")) and not is_marked(client, in_use)
+        if name in CLIENTS:
+            places = [root] * has_old_line(CLIENTS[name], str(root)) + [None] * is_last
+            for file in (HookFile(CLIENTS[name], each) for each in places):
+                files += [file.path] * write_settings(file.path, file.without_hooks())
+        if is_last:
+            shutil.rmtree(own_file(f"{MARKS}/{name}"), ignore_errors=True)
+            remove(failure_file(name))
+        files += [root / client.server_file] * unregister_server(name, root)
+        if files or was_marked:
+            changes.append(Change(name, "removed", _shown(files, root)))
+    if was_set_up and not _has_a_client(known, root):
         Buildlog().read_instructions(False, folder=root)
-        for mark in _marks(root):
+        for mark in _old_marks(known):
             remove(mark)
-        if not list_names(own_file(_MARKS)):
-            Graph().keep_current(False)
+    if (was_set_up or changes) and not is_set_up(in_use):
+        _remove_the_rest()
     return changes
 
 
-def is_set_up(root: Path) -> bool:
-    """Whether `init` ran on this machine. The clients' files may have come from a teammate."""
-    return any(mark.exists() for mark in _marks(root))
-
-
-def has_entry(name: str, root: Path) -> bool:
-    """Whether the checkout has our hooks for a client, or our server for one that has no hooks."""
-    return has_hooks(CLIENTS[name], root) if name in CLIENTS else is_registered(name, root)
+def is_set_up(names: set[str]) -> bool:
+    """Whether `init` of this or an earlier release ran for a project that has these names."""
+    is_new = any(is_marked(client, names) for client in ALL_CLIENTS.values())
+    return is_new or any(map(os.path.exists, _old_marks(names)))
 
 
 def found_clients(root: Path) -> list[str]:
     """Those that are installed, or that have been used on this machine or in this checkout."""
 
     def is_found(name: str) -> bool:
-        home = home_of(CLIENTS[name]) if name in CLIENTS else os.path.expanduser(f"~/.{name}")
+        home = ALL_CLIENTS[name].home()
         # The protocol's own config file is in ~/.claude, whichever clients there are.
         has_home = set(list_names(home)) - {"qortex-consumers.yaml"} if os.path.isdir(home) else ()
         return bool(shutil.which(name) or has_home or (root / f".{name}").is_dir())
 
-    return [name for name in CLIENT_NAMES if is_found(name)]
+    return [*filter(is_found, ALL_CLIENTS)]
 
 
-def _check(name: str, root: Path) -> None:
-    is_registered(name, root)
-    if client := CLIENTS.get(name):
-        with_hooks(client, root)
+def _settings_with_hooks(name: str, root: Path) -> dict[Path, str]:
+    """The text that each file should have. It raises if one of the client's files is broken."""
+    if not (client := CLIENTS.get(name)):
+        is_registered(name, root)
+        return {}
+    personal = HookFile(client)
+    if not has_old_line(client, str(root)):
+        return {personal.path: personal.with_hooks()}
+    old = HookFile(client, root)
+    return {personal.path: personal.with_hooks(old.additions()), old.path: old.without_hooks()}
 
 
-def _marks(root: Path) -> list[Path]:
-    """The empty file that says that a project is set up, and then those of its former ids."""
-    project = find_project(root)
-    return [Path(own_file(_MARKS), digest(each)[:16]) for each in (project.id, *project.aliases)]
+def _has_a_client(names: set[str], root: Path) -> bool:
+    return any(is_marked(each, names) for each in ALL_CLIENTS.values()) or any(
+        has_old_line(each, str(root)) for each in CLIENTS.values()
+    )
 
 
-def _files(name: str) -> list[str]:
-    hooks = [CLIENTS[name].settings] if name in CLIENTS else []
-    return [*dict.fromkeys([*hooks, CLIENT_FILES[name]])]
+def _old_marks(names: Iterable[str]) -> list[str]:
+    return [own_file(f"{MARKS}/{digest(each)[:16]}") for each in names]
 
 
-def _write(path: Path, text: str) -> bool:
-    """Whether the file changed. One that is left empty goes, and so does its folder."""
-    if text.encode() == (path.read_bytes() if path.exists() else b""):
-        return False
-    if text or path.is_symlink():
-        replace_file(path, (text or "{}\n").encode(), durable=True, private=False)
-    else:
-        path.unlink()
-        with suppress(OSError):
-            path.parent.rmdir()
-    return True
+def _remove_the_rest() -> None:
+    Graph().keep_current(False)
+    remove_launcher()
+    remove(own_file(SYNC_MARK))
+    shutil.rmtree(own_file(MARKS), ignore_errors=True)
+    with suppress(OSError):
+        os.rmdir(failure_file(""))
+
+
+def _shown(paths: list[Path], root: Path) -> list[str]:
+    """From the top of the checkout, or else from the home folder."""
+    texts = [str(path).removeprefix(f"{root}/") for path in paths]
+    return [*dict.fromkeys(text.replace(f"{Path.home()}/", "~/", 1) for text in texts)]

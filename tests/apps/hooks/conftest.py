@@ -7,7 +7,7 @@ from tests.apps.hooks.support import AGENTS, repository
 @pytest.fixture
 def checkout(tmp_path, monkeypatch):
     """An empty repository, which is the working directory."""
-    for variable in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+    for variable in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
         monkeypatch.delenv(variable, raising=False)
     monkeypatch.chdir(repository(tmp_path / "shop"))
     return tmp_path / "shop"

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qortex.hooks.shell import edited_files, split_line
+from qortex.hooks.shell import split_line
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,8 @@ def test_a_command_keeps_its_own_text():
     ],
 )
 def test_the_files_that_a_line_overwrites(line, files):
-    assert edited_files(split_line(line), "/top") == files
+    commands = split_line(line, "/top")
+    assert [each.path(word) for each in commands for word in each.edits()] == files
 
 
 @given(st.text("a '\"`$()\\<>|&;#\n-", max_size=30))

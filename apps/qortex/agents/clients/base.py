@@ -63,7 +63,6 @@ class HookedClient(Client):
     """Globs in its home."""
     telling: bytes
     """A pattern that each row has which tells of a call or of the session."""
-    denies_in_place = False
     follows_imports = True
     """Whether it loads what an instruction file names as `@path`."""
     loads_on_its_way = True

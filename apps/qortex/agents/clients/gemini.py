@@ -38,7 +38,6 @@ class Gemini(HookedClient):
         "replace": "edit",
         "write_file": "edit",
     }
-    denies_in_place = True
     transcripts = ("tmp/*/chats/*.json*",)
     telling = rb'"(?:toolCalls|projectHash)"'
 

@@ -6,27 +6,29 @@ The entry names no path of this machine, so a team can commit it.
 import json
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
+from qortex._rulebase.identity import digest
 from qortex._rulebase.instructions.text_files import read_text, refuse
 from qortex._rulebase.projects import PROJECT_VARIABLE
 from qortex._system import json_text
-from qortex._system.files import replace_file
-from qortex.agents.launching import launcher, launcher_is_current, write_launcher
-from qortex.buildlog.sessions import SESSION_VARIABLE
-from qortex.interop import InteropError
+from qortex._system.files import remove, replace_file
+from qortex._system.text import printable
+from qortex.agents.clients import ALL_CLIENTS
+from qortex.agents.launching import (
+    SERVERS,
+    launcher,
+    launcher_is_current,
+    write_launcher,
+    write_settings,
+)
+from qortex.buildlog.open_sessions import SESSION_VARIABLE
+from qortex.interop import InteropError, expand
 
 SERVER_NAME = "qortex"
-CLIENT_FILES = {
-    "claude": ".mcp.json",
-    "codex": ".codex/config.toml",
-    "cursor": ".cursor/mcp.json",
-    "gemini": ".gemini/settings.json",
-}
 
 # A client complains of a server that fails to start. So where qortex is missing, the entry stands
 # in for a server with no tools, by giving each request this one result. Gemini also complains of
@@ -53,42 +55,38 @@ class Registration(Struct):
 
 def register_server(client: str, project: Path) -> Registration:
     """Add the server to the client's file in `project`, and keep all else that the file holds."""
-    path = project / CLIENT_FILES[client]
+    path = project / ALL_CLIENTS[client].server_file
     text, earlier = _read_ours(path)
     entry = _entry(client, earlier)
     write_launcher()
+    replace_file(_mark(path), b"", durable=True)
     if entry != earlier:
         new = (_with_toml_entry if path.suffix == ".toml" else _with_json_entry)(text, entry)
-        replace_file(path, new.encode(), durable=True, private=False)
+        write_settings(path, new)
     return Registration(path, launcher(), entry != earlier)
 
 
 def is_registered(client: str, project: Path) -> bool:
     """Whether the client's file has an entry of ours. It raises where `register_server` would."""
-    return bool(_read_ours(project / CLIENT_FILES[client])[1])
+    return bool(_read_ours(project / ALL_CLIENTS[client].server_file)[1])
 
 
 def unregister_server(client: str, project: Path) -> bool:
     """Take the server out of the client's file, and say whether it was there."""
-    path = project / CLIENT_FILES[client]
+    path = project / ALL_CLIENTS[client].server_file
     text, entry = _read(path)
     if not (entry and _is_ours(entry)):
         return False
     new = (_with_toml_entry if path.suffix == ".toml" else _with_json_entry)(text, None)
-    if new.strip() or path.is_symlink():
-        replace_file(path, new.encode(), durable=True, private=False)
-    else:
-        path.unlink()
-        with suppress(OSError):
-            path.parent.rmdir()
-    return True
+    remove(_mark(path))
+    return write_settings(path, new)
 
 
 def server_problem(client: str, project: Path) -> str | None:
     """Why the client would not start this qortex's server in `project`, with the remedy."""
     remedy = f"run `qortex mcp --install {client}`"
     try:
-        _, entry = _read_ours(project / CLIENT_FILES[client])
+        _, entry = _read_ours(project / ALL_CLIENTS[client].server_file)
     except (InteropError, OSError) as error:
         return str(error)
     if not entry:
@@ -107,16 +105,18 @@ def _entry(client: str, earlier: Settings) -> Settings:
         f'qortex mcp --help >/dev/null 2>&1 && exec qortex "$@"; {_STAND_IN}'
     )
     entry: Settings = earlier | {"command": "sh", "args": ["-c", script, SERVER_NAME, "mcp"]}
-    # Claude Code sets CLAUDE_PROJECT_DIR, and Codex and Gemini start us in the session's folder.
-    if client == "cursor":
-        entry["args"] += ["--project", "${workspaceFolder}"]
-    if client == "codex":  # It passes on only the variables that the entry names.
-        passed = earlier.get("env_vars", [])
+    entry["args"] += ALL_CLIENTS[client].server_arguments
+    if key := ALL_CLIENTS[client].variables_key:
+        passed = earlier.get(key, [])
         ours = (PROJECT_VARIABLE, SESSION_VARIABLE)
-        entry["env_vars"] = [*passed, *(each for each in ours if each not in passed)]
+        entry[key] = [*passed, *(each for each in ours if each not in passed)]
     if project := os.environ.get(PROJECT_VARIABLE):
         entry["env"] = earlier.get("env", {}) | {PROJECT_VARIABLE: project}
     return entry
+
+
+def _mark(path: Path) -> Path:
+    return expand(SERVERS) / digest(printable(str(path.resolve())))[:16]
 
 
 def _is_ours(entry: Settings) -> bool:
