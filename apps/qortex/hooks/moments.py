@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     Reply = dict[str, Any]
 
 _MOST_PATHS = 20
+# Serving does without the lock, and all its waits together must end before the hook gives up.
+_SECONDS_FOR_A_LOCK = 0.4
 
 
 class Event:
@@ -44,7 +46,7 @@ class Event:
         from qortex.buildlog.visits import Visit
         from qortex.hooks.listing import room
 
-        with Visit(self.folder) as here:
+        with Visit(self.folder, timeout=_SECONDS_FOR_A_LOCK) as here:
             folders = [self.folder, *map(os.path.dirname, files)]
             is_loaded = Loaded(self.client, here.checkout, folders).holds
             yield HookedSession(here, self.fields["session_id"], self.client.name, is_loaded, room)
