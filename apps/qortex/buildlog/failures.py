@@ -76,7 +76,7 @@ def record_failures(here: Visit, failures: Sequence[Failure]) -> tuple[int, list
 def _propose(here: Visit, group: list[sqlite3.Row]) -> Recurrence:
     """All of a group's mistakes have one resolution, so the graph makes one proposal of them."""
     fixes = Counter(row["fix"] for row in group)
-    usual = max(group, key=lambda row: (fixes[row["fix"]], row["made"]))
+    usual = max(group, key=lambda row: (fixes[row["fix"]], -len(row["fix"])))
     text = group[0]["proposed"] or _as_rule(usual)
     rules = skills_of(here.db, rules_in_scope(here))
     named: dict[str, str] = {}

@@ -9,6 +9,7 @@ import json
 import re
 
 from qortex._rulebase.database import column, transaction
+from qortex._rulebase.globs import covers
 from qortex._rulebase.identity import LESSON_PREFIX
 from qortex.buildlog.scope import Candidate, fields_of, rules_in_scope
 
@@ -26,46 +27,39 @@ REMEMBERED = "general"
 
 _MOST_GENERAL_RULES = 10
 # A large store is cut down to this many rules before their scope is worked out.
-_SHORTLIST = 300
-_MOST_COSINES = 20
+_SHORTLIST = 200
+_MOST_COSINES = 12
 
 
 def standing_rules(here: Visit, is_loaded: IsLoaded) -> list[Candidate]:
     """The pinned rules, the project's own lessons, and the other general rules if they are few."""
-    learned_here = column(
+    own = column(
         here.db,
-        """SELECT id FROM lessons WHERE project = :project
-        UNION SELECT resolution FROM mistakes WHERE resolution NOTNULL AND +project = :project""",
+        """SELECT number FROM rules WHERE is_pinned
+        UNION SELECT number FROM active_rules
+        WHERE id GLOB :lesson AND paths IS NULL AND CASE kind
+            WHEN 'unreviewed' THEN json_extract(body, '$.category') = :remembered
+            ELSE projects NOTNULL OR id IN (SELECT id FROM lessons WHERE project = :project)
+                OR id IN (SELECT resolution FROM mistakes WHERE project = :project) END""",
+        lesson=f"{LESSON_PREFIX}*",
+        remembered=REMEMBERED,
         project=here.project,
     )
-    rows = here.db.execute(
-        """SELECT number, is_pinned, id GLOB :lesson AND CASE kind
-            WHEN 'unreviewed' THEN json_extract(body, '$.category') = :remembered
-            ELSE projects NOTNULL OR id IN (SELECT value FROM json_each(:learned_here)) END,
-            kind = 'unreviewed'
-        FROM active_rules WHERE is_pinned OR (paths IS NULL AND NOT is_secondary)""",
-        {
-            "lesson": f"{LESSON_PREFIX}*",
-            "remembered": REMEMBERED,
-            "learned_here": json.dumps(learned_here),
-        },
-    )
-    own, others = [], []
-    for number, is_pinned, is_own_lesson, is_unreviewed in rows:
-        if is_pinned or is_own_lesson:
-            own.append(number)
-        elif not is_unreviewed:
-            others.append(number)
     # Where not all have room, a person's words go before a captured fix, and the newer first.
     first = sorted(
         not_loaded(here, rules_in_scope(here, among=own), is_loaded),
         key=lambda rule: (not rule.is_pinned, rule.is_fix, 0 if rule.is_pinned else -rule.number),
     )
     taken = {rule.identity for rule in first}
-    for numbers in [others[:_SHORTLIST]] + [others] * (len(others) > _SHORTLIST):
-        general = [e for e in rules_in_scope(here, among=numbers) if e.identity not in taken]
+    query = "SELECT number FROM rules WHERE paths IS NULL AND NOT is_secondary LIMIT :limit"
+    for limit in (_SHORTLIST, -1):
+        numbers = column(here.db, query, limit=limit)
+        rules = rules_in_scope(here, among=numbers)
+        general = [each for each in rules if each.is_approved and each.identity not in taken]
         if len(general := not_loaded(here, general, is_loaded)) > _MOST_GENERAL_RULES:
             return first
+        if len(numbers) < limit:
+            break
     return first + general
 
 
@@ -81,8 +75,15 @@ def rules_for_task(here: Visit, task: str, files: Sequence[str] = ()) -> list[Ca
 
 def rules_for_files(here: Visit, files: list[str]) -> list[Candidate]:
     """The rules whose `paths` cover any of these files, the most confident first."""
-    query = "SELECT number FROM rules WHERE paths IS NOT NULL AND NOT is_secondary"
-    rules = rules_in_scope(here, files=files, among=column(here.db, query) if files else [])
+    rows = here.db.execute("SELECT number, paths FROM rules WHERE paths NOTNULL").fetchall()
+    globs = json.loads(f"[{','.join(paths for _, paths in rows)}]")
+    numbers = [
+        row[0]
+        for file in files
+        for row, each in zip(rows, globs, strict=True)
+        if covers(each, file)
+    ]
+    rules = [each for each in rules_in_scope(here, among=numbers) if not each.is_secondary]
     return sorted(rules, key=lambda each: -each.confidence)
 
 
@@ -99,12 +100,10 @@ def rules_for_failure(
         for option in {word.partition("=")[0] for word in words if re.match(r"--?\w", word)}
         if _names(error, option) or (len(option) > 4 and f"`{option[2:]}'" in error)
     ]
-    numbers = column(
-        here.db,
-        """SELECT number FROM rules WHERE instr(body, '"failure":')
-            OR EXISTS (SELECT 1 FROM json_each(:options) WHERE instr(body, value))""",
-        options=json.dumps([option for _, option in blamed]),
-    )
+    numbers = column(here.db, """SELECT number FROM rules WHERE instr(body, '"failure":')""")
+    for _, option in blamed:
+        query = "SELECT number FROM rules WHERE body GLOB :pattern"
+        numbers += column(here.db, query, pattern=f"*{option}*")
     rules = rules_in_scope(here, among=numbers)
     lessons, namers = [], []
     for rule, fields in zip(rules, fields_of(here.db, rules), strict=True):

@@ -24,11 +24,9 @@ from qortex.buildlog.manifest import SOURCE
 from qortex.buildlog.mappers import Mistake
 from qortex.buildlog.matching import index_new_rules, rules_for_files, rules_for_task
 from qortex.buildlog.mistakes import log_mistake
-from qortex.buildlog.open_sessions import NO_SESSION as NO_SESSION
 from qortex.buildlog.open_sessions import SESSION_VARIABLE as SESSION_VARIABLE
-from qortex.buildlog.open_sessions import AmbiguousSession as AmbiguousSession
-from qortex.buildlog.open_sessions import NoSession as NoSession
 from qortex.buildlog.open_sessions import (
+    NoSession,
     SessionData,
     choose_session,
     note_started,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from qortex.agents.clients.calls import Call
 from qortex.hooks.calls import WINDOW
 from qortex.hooks.errors import error_line
-from qortex.hooks.outlines import DROPPED, outline_error, outline_fix
+from qortex.hooks.outlines import DROPPED, names_in, outline_error, outline_fix
 from qortex.hooks.shell import Command, split_line
 
 _SIMILAR = 0.6
@@ -116,7 +116,7 @@ def _is_same_job(old: Command, new: Command, error: str) -> bool:
         return False
     if old.program != new.program:
         return old.program in theirs or _ends_with(ours, theirs) or ours[1:] == theirs[1:] != []
-    only_adds = theirs[: len(ours)] == ours
+    only_adds = theirs[: len(ours)] == ours and names_in(old) == names_in(new)
     if only_adds or _subcommand(ours) == _subcommand(theirs) or _WRONG_USAGE.search(error):
         return True
     rest = ours[1 + len(_subcommand(ours)) :]

@@ -40,7 +40,7 @@ def outline_fix(
     before: Sequence[Command], after: Sequence[Command], output: str
 ) -> tuple[str, str]:
     """Both sides of a fix. `output` is that of the failure."""
-    kept = {word for command in (*before, *after) for word in _names(command)}
+    kept = {word for command in (*before, *after) for word in names_in(command)}
     kept |= _added(before, after, output)
     old, new = (
         _tidy(" && ".join(" ".join(_outlined(command, kept)) for command in side))
@@ -53,7 +53,7 @@ def words_by_program(commands: Sequence[Command]) -> dict[str, list[str]]:
     """For each program that a line runs, the words of its commands without their arguments."""
     found: dict[str, list[str]] = {}
     for command in commands:
-        found.setdefault(command.program, []).extend(_outlined(command, _names(command)))
+        found.setdefault(command.program, []).extend(_outlined(command, names_in(command)))
     return found
 
 
@@ -61,7 +61,7 @@ def outline_error(error: str, commands: Sequence[Command]) -> str:
     """The error without the arguments of the commands that gave it, and without paths and ids."""
     arguments = set()
     for command in commands:
-        for word, shown in zip(command.words, _outlined(command, _names(command)), strict=True):
+        for word, shown in zip(command.words, _outlined(command, names_in(command)), strict=True):
             if shown.endswith(DROPPED):
                 argument = word.removeprefix(shown.removesuffix(DROPPED))
                 # An error may quote only a part, such as the password in `user:password`.
@@ -71,6 +71,24 @@ def outline_error(error: str, commands: Sequence[Command]) -> str:
         error = re.sub(rf"(?<![^\W_]){re.escape(argument)}(?![^\W_])", DROPPED, error)
         error = error.replace(argument, DROPPED) if len(argument) > 5 else error
     return _tidy(" ".join(DROPPED if re.search(_PARTICULAR, x) else x for x in error.split()))
+
+
+def names_in(command: Command) -> set[str]:
+    """Its program and sub-commands, and the programs in front of them, such as `sudo`."""
+    program, *rest = command.bare() or [""]
+    front = command.words[: len(command.words) - len(rest) - 1]
+    names = {program, *(word for word in _not_values(front) if re.fullmatch(_PLAIN, word))}
+    if program.startswith("python"):
+        rest = rest[1:] if rest[:1] == ["-m"] else []
+    while program == "git" and rest[:1] in (["-C"], ["-c"]):
+        rest = rest[2:]
+    levels = 0 if program in _WITHOUT_SUB_COMMANDS.split() else 1 + (program in _WITH_TWO_LEVELS)
+    for word in rest[:3]:
+        if not (levels and re.fullmatch(_PLAIN, word)):
+            break
+        names.add(word)
+        levels -= program in _WITH_TWO_LEVELS or word not in _GROUPS.split()
+    return names - {""}
 
 
 def _outlined(command: Command, kept: set[str]) -> list[str]:
@@ -93,24 +111,6 @@ def _outlined(command: Command, kept: set[str]) -> list[str]:
     return shown
 
 
-def _names(command: Command) -> set[str]:
-    """Its program and sub-commands, and the programs in front of them, such as `sudo`."""
-    program, *rest = command.bare() or [""]
-    front = command.words[: len(command.words) - len(rest) - 1]
-    names = {program, *(word for word in _not_values(front) if re.fullmatch(_PLAIN, word))}
-    if program.startswith("python"):
-        rest = rest[1:] if rest[:1] == ["-m"] else []
-    while program == "git" and rest[:1] in (["-C"], ["-c"]):
-        rest = rest[2:]
-    levels = 0 if program in _WITHOUT_SUB_COMMANDS.split() else 1 + (program in _WITH_TWO_LEVELS)
-    for word in rest[:3]:
-        if not (levels and re.fullmatch(_PLAIN, word)):
-            break
-        names.add(word)
-        levels -= program in _WITH_TWO_LEVELS or word not in _GROUPS.split()
-    return names - {""}
-
-
 def _added(before: Sequence[Command], after: Sequence[Command], output: str) -> set[str]:
     """The plain words that a fix added, unless they may stand for an argument that it dropped.
 
@@ -118,7 +118,7 @@ def _added(before: Sequence[Command], after: Sequence[Command], output: str) -> 
     """
     old = {word for command in before for word in command.words}
     new = {word for command in after for word in command.words}
-    names = {word for command in before for word in _names(command)}
+    names = {word for command in before for word in names_in(command)}
     if any(not word.startswith("-") for word in old - new - names):
         return set()
     free = {word for command in after for word in _not_values(command.words)}

@@ -114,6 +114,7 @@ NO_FIXES = {
     "it was refused": [FAILED, ran("gh pr diff 4", None)],
     "it was interrupted": [ran("make -j", 130, "error: interrupted"), ran("make -j 2")],
     "another job": [ran("mise run lint", 1, "ERROR task failed"), ran("mise run test")],
+    "another sub-command": [ran("git stash", 1, "error: conflict"), ran("git stash drop")],
     "other tests": [ran("go test -v -run A", 1, "--- FAIL: A\nerror"), ran("go test -v -run B")],
     "looking around": [ran("ls -l a", 2, "ls: a: No such file or directory"), ran("ls -l b")],
     "another file": [ran("git show HEAD:a.py", 128, "fatal: no path"), ran("git show HEAD:b.py")],

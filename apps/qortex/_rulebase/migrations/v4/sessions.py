@@ -1,4 +1,4 @@
-"""Lessons that a later one reversed, and an index that keeps a word's marks."""
+"""Lessons that a later one reversed, and the indexes by which a hook finds its rules."""
 
 import sqlite3
 
@@ -10,6 +10,9 @@ _TABLES = """
         project TEXT, older TEXT, newer TEXT NOT NULL, fingerprint TEXT NOT NULL,
         PRIMARY KEY (project, older)
     ) WITHOUT ROWID;
+    CREATE INDEX pinned_rules ON rules (number) WHERE is_pinned;
+    CREATE INDEX rules_with_paths ON rules (paths) WHERE paths NOTNULL;
+    CREATE INDEX rules_with_failure ON rules (number) WHERE instr(body, '"failure":');
     DROP TABLE rule_words;
     CREATE VIRTUAL TABLE rule_words USING fts5(rule, detail, history,
         tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'");
