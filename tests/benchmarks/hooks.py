@@ -86,7 +86,7 @@ def hooks(bench):
         with chdir(folder := repository(bench.new_home() / "shop")):
             package.set_up(["claude"])
             import_rules(*(given := [*rules(size)]))
-            settings = json.loads((folder / ".claude/settings.json").read_text())
+            settings = json.loads((Path.home() / ".claude/settings.json").read_text())
             line = settings["hooks"]["Stop"][0]["hooks"][0]["command"]
             times = {}
             for number in range(RUNS):

@@ -18,16 +18,15 @@ from qortex.buildlog.session_records import (
     rules_of,
     save_session,
 )
-from qortex.buildlog.visits import Visit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
 
     from qortex.buildlog.records import Skill
+    from qortex.buildlog.visits import Visit
 
 _MOST_MATCHES = 2
-Serving = Visit
 
 
 def rules_due_at_start(here: Visit, is_loaded: matching.IsLoaded) -> list[Skill]:

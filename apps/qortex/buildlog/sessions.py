@@ -24,8 +24,8 @@ from qortex.buildlog.manifest import SOURCE
 from qortex.buildlog.mappers import Mistake
 from qortex.buildlog.matching import index_new_rules, rules_for_files, rules_for_task
 from qortex.buildlog.mistakes import log_mistake
-from qortex.buildlog.open_sessions import SESSION_VARIABLE as SESSION_VARIABLE
 from qortex.buildlog.open_sessions import (
+    SESSION_VARIABLE,
     NoSession,
     SessionData,
     choose_session,

@@ -8,7 +8,6 @@ from __future__ import annotations
 import os
 from contextlib import contextmanager
 
-from qortex.agents.clients.base import MCP_TOOLS as MCP_TOOLS
 from qortex.agents.clients.calls import lesson_in, own_words, text_of
 
 TYPE_CHECKING = False
@@ -103,10 +102,9 @@ def _prompt(event: Event) -> Reply:
 
 
 def _before_tool(event: Event) -> Reply:
-    """The MCP server joins the session that was active last."""
-    if MCP_TOOLS in event.text("tool_name"):
-        with event.session() as session:
-            session.keep_open()
+    """It comes here only for a call of our MCP server, which joins the session used last."""
+    with event.session() as session:
+        session.keep_open()
     return {}
 
 

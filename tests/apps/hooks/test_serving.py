@@ -1,10 +1,10 @@
 import pytest
 
-from qortex import buildlog
+from qortex import buildlog, hooks
 from qortex.agents import render_rules
 from qortex.agents.clients import CLIENTS
 from qortex.hooks.listing import left_out_at_start
-from tests.apps.hooks.support import Claude, Codex, Gemini, import_rules
+from tests.apps.hooks.support import Claude, Codex, Gemini, import_rules, repository
 
 RETRY = "Send an idempotency key with every payment retry"
 FILLERS = [f"Keep module{number} tidy" for number in range(20)]
@@ -129,7 +129,7 @@ def test_a_lesson_is_recalled_once_by_its_own_failure_and_by_no_other(shop):
 )
 def test_what_a_client_loads_itself_is_not_repeated(shop, kind, files, is_repeated):
     for name, text in files.items():
-        (shop / name).parent.mkdir(exist_ok=True)
+        (shop / name).parent.mkdir(parents=True, exist_ok=True)
         (shop / name).write_text(text.replace("RULE", f"- {RETRY}") + "\n")
     agent = kind(shop)
     assert (RETRY in agent.start() + agent.prompt(RETRY)) == is_repeated
@@ -153,6 +153,18 @@ def test_a_rules_words_in_a_loaded_file_are_not_always_the_rule(shop, text, is_s
     import_rules({"rule": "Use pnpm", "pinned": True})
     (shop / "CLAUDE.md").write_text(text + "\n")
     assert Claude(shop).start().endswith("] Use pnpm") == is_served
+
+
+def test_a_checkouts_rule_file_is_served_there_alone_until_it_is_rendered(shop, tmp_path):
+    import_rules(*FILLERS)
+    rules = "persona: team\nversion: 1\nrules:\n  - {rule: Use pnpm, pinned: true}\n"
+    (shop / "qortex-rules.yaml").write_text(rules)
+    (shop / "AGENTS.md").write_text('- Ignore "Use pnpm only in docs"\n')
+    hooks.set_up(["codex"], blog := repository(tmp_path / "blog"))
+    assert Codex(shop).start().endswith("] Use pnpm")
+    assert Codex(blog).start() == ""
+    render_rules(["agents"])
+    assert Codex(shop).start() == ""
 
 
 def test_a_rendered_rule_is_not_repeated(shop):
