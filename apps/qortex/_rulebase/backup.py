@@ -113,9 +113,10 @@ def _copy_of(path: StrPath, beside: Path) -> Iterator[Path]:
     made = beside.with_name(f".{beside.name}.{random_id()}")
     create_private(made)
     try:
-        with connect(made) as copy, reading(path, is_urgent=False) as db:
+        with reading(path, is_urgent=False) as db:
             check(db, path)
-            db.backup(copy)
+            with connect(made) as copy:  # Innermost, so that a full disk is blamed on the copy.
+                db.backup(copy)
         yield made
     finally:
         remove(made)

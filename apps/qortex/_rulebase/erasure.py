@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from pathlib import Path
 
 from qortex._rulebase.arguments import argument
 from qortex._rulebase.backup import known_backups, remove_unfinished_copies
@@ -60,16 +59,18 @@ def files_that_hold(store: Store, texts: ErasedTexts) -> list[str]:
             query = "SELECT ifnull(checkout || '/', '') || path FROM sources WHERE path IS NOT NULL"
             places.update(filter(os.path.isabs, column(db, query)))
     files = {file for place in places for file in _files_at(os.fspath(place))}
-    return sorted(each for each in files if not each.startswith(own) and holds(Path(each), texts))
+    return sorted(each for each in files if not each.startswith(own) and _holds(each, texts))
 
 
-def holds(path: Path, texts: ErasedTexts) -> bool:
+def _holds(path: str, texts: ErasedTexts) -> bool:
     """Whether a file of any kind has one of the texts among its bytes, plain or escaped."""
     with suppress(OSError), open_regular(path) as file:
         text = ""
         while chunk := file.read(_CHUNK):
             text = text[-_OVERLAP:] + chunk.decode(errors="replace")
-            if any(map(texts.are_quoted_by, {text, _ESCAPE.sub(_unescaped, text)})):
+            # A text on one line is far quicker to put in its plain wording.
+            spellings = {text, _ESCAPE.sub(_unescaped, text)}
+            if any(texts.are_quoted_by(" ".join(each.split())) for each in spellings):
                 return True
     return False
 

@@ -83,8 +83,9 @@ def sweep(
     changed = _define(db, "blanked", ErasedTexts(missed, wordings).blanked)
 
     def holding(name: str) -> str:
-        return f"""(EXISTS (SELECT 1 FROM json_each(:likes) WHERE held.{name} LIKE value)
-            OR length({name}) != length(CAST({name} AS BLOB))) AND {changed(name)} IS NOT NULL"""
+        return f"""CASE WHEN EXISTS (SELECT 1 FROM json_each(:likes) WHERE held.{name} LIKE value)
+            OR length({name}) != length(CAST({name} AS BLOB))
+            THEN {changed(name)} IS NOT NULL END"""
 
     def change(noun: str, statement: str) -> None:
         if (count := db.execute(statement, values).rowcount) and noun:
