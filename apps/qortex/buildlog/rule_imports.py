@@ -46,7 +46,7 @@ def import_seed(
             rules = [*map(without_secrets, rules)]
         replaced = replace_rules(db, holder, rules, persona)
         if approved:
-            store_withdrawn(db, holder.name, read.data.get("withdrawn", ()) if not metadata else ())
+            store_withdrawn(db, holder.name, read.data.get("withdrawn", ()))
     return SeedImport(read.name, persona, replaced.stored, [], len(replaced.retired))
 
 
