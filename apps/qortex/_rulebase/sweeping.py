@@ -21,7 +21,7 @@ from qortex._rulebase.identity import EXPERIENCE, fingerprint, identity_key, wor
 from qortex._rulebase.secrets import redact
 
 # For each table: what a person calls a row, the columns for which the row is deleted, and the
-# columns of JSON in which only the texts are replaced.
+# columns in which only the texts are replaced.
 PLACES = {
     "rules": ("rule", ["body"], []),
     "proposals": ("proposal", ["id"], []),
@@ -39,6 +39,7 @@ PLACES = {
     "retired": ("", ["id"], []),
     "sightings": ("", ["mistake"], []),
     "domains": ("", ["name"], []),
+    "checkouts": ("", [], ["rules_problem"]),
 }
 _AGENTS_HISTORY = "(id LIKE 'bl:%' OR id IN (SELECT id FROM proposals))"
 
@@ -117,7 +118,8 @@ def sweep(
         change("", f"DELETE FROM sources AS held WHERE kind = 'review' AND {holding('name')}")
     for table in filter(tables.__contains__, PLACES):
         noun, fatal, mendable = PLACES[table]
-        change(noun, f"DELETE FROM {table} AS held WHERE {' OR '.join(map(holding, fatal))}")
+        if fatal:
+            change(noun, f"DELETE FROM {table} AS held WHERE {' OR '.join(map(holding, fatal))}")
         for name in mendable:
             change(
                 noun, f"UPDATE {table} AS held SET {name} = {changed(name)} WHERE {holding(name)}"

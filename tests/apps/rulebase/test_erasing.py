@@ -205,7 +205,7 @@ def test_dry_run_changes_nothing(in_use):
 
 def test_each_table_is_swept_or_is_known_to_hold_no_words():
     without_words = """decided denials emissions erased identity instructions project_names projects
-        reversals revisions settings sources transcripts withdrawn checkouts"""
+        reversals revisions settings sources transcripts withdrawn"""
     for store in graph.Graph().both():
         with store.open() as db:
             tables = column(db, "SELECT name FROM sqlite_master WHERE type = 'table'")

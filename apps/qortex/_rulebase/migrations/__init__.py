@@ -5,13 +5,11 @@ release adds a step after these.
 """
 
 import sqlite3
-from importlib import import_module
-from pkgutil import iter_modules
 
-from qortex._rulebase.migrations import v4
 from qortex._rulebase.migrations.v3 import buildlog, graph
+from qortex._rulebase.migrations.v4 import approvals, checkouts, sessions
 
-_SUBJECTS = [import_module(f"{v4.__name__}.{each.name}") for each in iter_modules(v4.__path__)]
+_SUBJECTS = (approvals, checkouts, sessions)
 
 
 def _upgrade_graph(db: sqlite3.Connection, version: int) -> None:
