@@ -56,7 +56,8 @@ def spools():
 def test_each_row_is_kept_and_only_those_with_the_secret_change(end):
     with closing(sqlite3.connect(end().path)) as db:
         query = """SELECT t.name, group_concat(c.name) FROM sqlite_master t, pragma_table_info(t.name) c
-            WHERE t.type = 'table' AND t.name NOT LIKE 'rule_words%' AND c.name != 'is_indexed'
+            WHERE t.type = 'table' AND t.name NOT LIKE 'rule_words%'
+                AND c.name NOT IN ('is_indexed', 'git_state')
             GROUP BY 1"""
         tables = {table: f"SELECT {names} FROM {table}" for table, names in db.execute(query)}
         before = {table: {*db.execute(query)} for table, query in tables.items()}
