@@ -10,6 +10,7 @@ from qortex._rulebase.database import GraphStore, Store
 from qortex._rulebase.functions import on_default_root
 from qortex._system.files import StrPath
 from qortex.graph import (
+    checkouts,
     erasing,
     exporting,
     importing,
@@ -50,6 +51,7 @@ class Graph(GraphStore):
     import_rule_sets = _published(importing.import_rule_sets)
     forget_source = _published(importing.forget_source)
     forget_project = _published(projects.forget_project)
+    rename_project = _published(checkouts.rename_project)
     ingest_emissions = _published(intake.ingest_emissions)
     approve_rules = _published(review.approve_rules)
     reject_rules = _published(review.reject_rules)
@@ -57,6 +59,7 @@ class Graph(GraphStore):
     remove_rules = _published(review.remove_rules)
     erase_texts = erasing.erase_texts
     backup = backup.backup
+    changed_files = checkouts.changed_files
     list_rules = rules.list_rules
     show_rule = rules.show_rule
     review_rules = rules.review_rules

@@ -5,14 +5,17 @@ from contextlib import closing
 
 import pytest
 
-from qortex import buildlog, graph
+from qortex import buildlog, graph, interop
+from qortex.agents.clients.calls import Call
 from qortex.graph.waiting import count_waiting
+from qortex.hooks.attempts import attempts_of
 from tests.apps.rulebase.support import (
     add,
     command,
     curated,
     emit,
     in_stores,
+    install_stores,
     learn,
     manifest,
     projected,
@@ -302,3 +305,44 @@ def test_count_of_waiting_proposals_needs_no_graph_and_no_lock():
     with graph.Graph().open() as db:
         db.execute("BEGIN IMMEDIATE")
         assert count_waiting(graph.Graph()) == 1
+
+
+def test_lesson_that_joins_a_shared_rule_does_not_narrow_it(shop, blog):
+    learn("use cents")
+    learn("no floats")
+    ids = proposals()
+    graph.approve_rules([ids["no floats"]], everywhere=True)
+    graph.approve_rules([ids["use cents"]], text="no floats")
+    assert served(folder=blog) == ["no floats"]
+
+
+def test_secret_in_a_new_wording_is_redacted_and_the_person_is_told(shop, caplog):
+    learn("Log in first")
+    graph.approve_rules(proposals().values(), text=f"Log in with ghp_{'a1B2' * 9}")
+    assert active() == ["Log in with [redacted]"]
+    assert "is stored as: Log in with [redacted]" in caplog.text
+
+
+def test_rule_that_was_approved_before_lessons_had_a_home_stays_shared():
+    install_stores("0.3.0")
+    before = [each for each in graph.list_rules() if each.count and not each.rule.projects]
+    changed = graph.approve_rules([each.rule.provenance.id for each in before], pinned=True)
+    assert {bool(each.projects) for each in changed} == {False}
+
+
+@pytest.mark.parametrize(
+    ("failed", "fix"),
+    [
+        ("pytest ...", "uv run pytest ..."),
+        ("git push", "git push -u ..."),
+        ("gh pr diff ... --stat", "gh pr diff ..."),
+        ("npm install", "pnpm install"),
+        ("uv run make ...", "make ..."),
+    ],
+)
+def test_guard_that_review_offers_stops_the_failing_command_and_never_the_fix(shop, failed, fix):
+    rule_id = capture(failed, fix)
+    command("review", stdin="g\n\n\n")
+    guard = interop.json_value(graph.show_rule(rule_id).rule.guard)
+    lines = [attempts_of(Call(each.replace("...", "12")), str(shop)) for each in (failed, fix)]
+    assert [any(each.breaks(guard) for each in line.values()) for line in lines] == [True, False]

@@ -1,5 +1,7 @@
 """What the graph puts in the seed spool, and when."""
 
+from contextlib import suppress
+
 import pytest
 
 from qortex import graph, interop
@@ -75,3 +77,22 @@ def test_stored_field_that_a_later_contract_declares_otherwise_is_left_out(path,
     graph.publish_seed(projection := graph.project_seed())
     [imported] = projection["rules"]
     assert (imported["x_kept"], imported["guard"]) == (1, {"commands": ["rm*"]})
+
+
+def test_rebuilt_graph_clears_the_pending_projection_of_its_predecessor(home):
+    add(curated(PRIVATE))
+    graph.publish_seed(graph.project_seed())
+    for path in home.glob(".qortex/interop-graph.db*"):
+        path.unlink()
+    add(curated(PRIVATE))
+    assert [graph.publish_seed(graph.project_seed())] == pending(".json")
+
+
+def test_decisions_are_published_although_the_review_is_interrupted():
+    graph.Graph().keep_current()
+    learn("Unwanted")
+    [rule_id] = proposals().values()
+    with suppress(KeyboardInterrupt), graph.Graph().sitting() as sitting:
+        sitting.reject(rule_id)
+        raise KeyboardInterrupt
+    assert served() == []

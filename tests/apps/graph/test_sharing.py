@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from qortex import buildlog, graph, interop
+from qortex._rulebase.projects import find_project
 from tests.apps.rulebase.support import (
     add,
     command,
@@ -173,3 +174,39 @@ def test_seed_of_a_member_that_is_no_seed_is_passed_over():
     (pending / "broken.yaml").write_text("rules: [")
     learn("Waits")
     assert [*proposals()] == ["Waits"]
+
+
+@pytest.mark.parametrize(("name", "waiting"), [("Acme/Shop", 0), ("hop", 1), ("its id", 0)])
+def test_proposal_waits_unless_a_rule_has_its_text_under_a_name_of_its_project(name, waiting):
+    learn("Known", folder=(shop := repository("shop", "https://example.org/acme/shop")))
+    add(curated({"rule": "Known", "projects": [name.replace("its id", find_project(shop).id)]}))
+    assert len(proposals()) == waiting
+
+
+def test_member_does_not_withdraw_what_it_only_saw_in_another_graphs_seed(member):
+    its_graph, _ = member
+    graph.publish_seed(graph.project_seed(), its_graph.config())
+    its_graph.sync()
+    assert "withdrawn" not in its_graph.project_seed()["metadata"]["covers"]
+
+
+def test_later_export_takes_a_withdrawal_back(member):
+    its_graph, tool = member
+    its_graph.import_rules([export()])
+    [rejected] = graph.review_rules(rejected=True)
+    graph.approve_rules([rejected.rule.provenance.id], projects=["https://example.org/other"])
+    its_graph.import_rules([export()])
+    assert LESSONS[2] in [each.rule for each in tool.rules()]
+
+
+def test_export_has_no_hash_of_an_erased_text_that_no_tool_serves():
+    buildlog.log_mistake("login", "It failed", resolution_action="Type opensesame")
+    graph.reject_rules(proposals().values(), erase=True)
+    assert b"withdrawn" not in graph.export_rules()
+
+
+def test_token_in_an_agents_rule_of_an_old_export_is_redacted():
+    token = "ghp_" + "a1B2" * 9
+    lesson = {"id": "bl:wf-0123456789", "domain": "experiential", "rule": f"Log in with {token}"}
+    add(curated(lesson) | {"exported": True})
+    assert projected() == ["Log in with [redacted]"]
