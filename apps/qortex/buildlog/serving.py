@@ -112,9 +112,11 @@ class HookedSession:
         with snapshot(self._here.db):
             best = matching.not_loaded(self._here, find(), self._is_loaded)[:most]
             rules, skills = self._with_room(self._not_in(record, best))
-        if rules:
-            self._note(rules, record)
-        return skills
+        # The hooks of parallel tool calls find the same rules, and the first to note one serves it.
+        had = self._note(rules, record) if rules else []
+        return [
+            skill for rule, skill in zip(rules, skills, strict=True) if rule.identity not in had
+        ]
 
     def _not_in(self, record: str, rules: list[Candidate]) -> list[Candidate]:
         session = find_session(self._here, self._id) if rules else None
@@ -131,10 +133,14 @@ class HookedSession:
 
     def _note(
         self, rules: list[Candidate], record: str = "served", *, has_forgotten: bool = False
-    ) -> None:
+    ) -> list[str]:
+        """Add the rules to one of the session's records, and return what that held before."""
+        had: list[str] = []
         with suppress(sqlite3.OperationalError), transaction(self._here.db):
             session = resume_session(self._here, self._id, self._client)
             if has_forgotten:
                 session |= {"served": [], "reminded": []}
+            had = session.get(record, [])
             note_served(session, rules, {"served", record})
             save_session(self._here, session, is_open=True)
+        return had

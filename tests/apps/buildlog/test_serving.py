@@ -126,6 +126,21 @@ def test_session_under_a_clients_id_is_resumed_and_takes_a_late_verdict():
     assert [each.challenges for each in buildlog.rule_standings()] == [1, 1]
 
 
+def test_parallel_hooks_serve_a_rule_once():
+    def meanwhile(skills):
+        with Visit() as other:
+            first.extend(
+                HookedSession(other, "a", "codex", lambda _: False, len).for_files(["a.go"])
+            )
+        return len(skills)
+
+    first = []
+    publish(rule("For Go", paths=["*.go"]))
+    with Visit() as here:
+        second = HookedSession(here, "a", "codex", lambda _: False, meanwhile).for_files(["b.go"])
+    assert texts(first + second) == ["For Go"]
+
+
 def test_of_equal_rules_the_pinned_one_stays():
     publish(rule("Never force", confidence=1), persona="a")
     publish(rule("Never force", confidence=0, pinned=True), persona="b")
