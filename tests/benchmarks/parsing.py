@@ -1,4 +1,4 @@
-"""`parse` beside pydantic models that datamodel-code-generator makes from the same schema."""
+"""`parse` and `dump` beside pydantic models that datamodel-code-generator makes of the schema."""
 
 import gc
 import json
@@ -6,12 +6,10 @@ import runpy
 import sys
 import time
 import timeit
+from functools import partial
 
-import jiter
-import msgspec
-
-from qortex.contracts import MistakeManifest, Seed
-from qortex.interop import get_contract, parse
+from qortex.contracts import MistakeManifest, Seed, dump, parse
+from qortex.interop import get_contract
 from tests.benchmarks import inputs
 from tests.benchmarks.harness import against, row, shown, table
 from tests.environments import run
@@ -37,19 +35,21 @@ def best_times(jobs):
     return map(min, zip(*rounds, strict=True))
 
 
-def compare(label, contract, model, raw):
-    generated, data, typed = contract.type, json.loads(raw), msgspec.json.Decoder(contract.type)
-    ours, theirs, *steps = best_times(
-        [
-            lambda: parse(generated, raw),
-            lambda: model.model_validate_json(raw, strict=True),
-            lambda: jiter.from_json(raw, catch_duplicate_keys=True, cache_mode="keys"),
-            lambda: contract.accepts(data),
-            lambda: contract.typed(data),
-            lambda: typed.decode(raw),
-        ]
+def compare(label, generated, model, document):
+    spaced = json.dumps(document).encode()
+    value, instance = parse(generated, spaced), model.model_validate_json(spaced, strict=True)
+    # An unknown field at the very end wastes the most work on the quick path.
+    texts = dump(generated, value), spaced, json.dumps(document | {"unknown": 1}).encode()
+    pairs = [
+        (partial(parse, generated, raw), partial(model.model_validate_json, raw, strict=True))
+        for raw in texts
+    ]
+    # Only so does pydantic leave an absent field absent. It validates nothing as it writes.
+    pairs.append(
+        (partial(dump, generated, value), partial(instance.model_dump_json, exclude_unset=True))
     )
-    row(label, f"{len(raw):,}", shown(ours), against(theirs, ours), *map(shown, steps))
+    times = map(best_times, pairs)
+    row(label, f"{len(spaced):,}", *(f"{shown(a)}, {against(b, a)}" for a, b in times))
 
 
 def parsing(bench):
@@ -57,10 +57,10 @@ def parsing(bench):
         Seed: {f"seed of {n:,}": inputs.make_seed(n, inputs.WORLD) for n in (1, 12, 400, 10_000)},
         MistakeManifest: {f"manifest of {n:,}": inputs.make_manifest(n, 0) for n in (3, 300)},
     }
-    steps = "Reading", "Validating", "Typing", "msgspec alone, with no validation"
-    table("`parse`", "Document", "Bytes", "Ours", "pydantic", *steps)
+    reads = "what `dump` wrote", "what `json.dumps` wrote", "that with an unknown field"
+    header = "Document", "Bytes", *(f"Parse {each}" for each in reads), "Dump"
+    table("`parse` and `dump`: ours, and then pydantic's", *header)
     for generated, documents in by_type.items():
-        contract = get_contract(generated)
-        model = pydantic_model(bench, contract)
+        model = pydantic_model(bench, get_contract(generated))
         for label, document in documents.items():
-            compare(label, contract, model, json.dumps(document).encode())
+            compare(label, generated, model, document)

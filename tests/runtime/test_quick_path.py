@@ -5,11 +5,13 @@ import enum
 import json
 import random
 import re
+from unittest.mock import Mock
 
 import jsonschema_rs
 import msgspec
 import pytest
 
+from qortex import contracts
 from qortex._codec import limits, typed
 from qortex._codec.catalog import Catalog
 from qortex._codec.codec import TypeCodec
@@ -246,8 +248,23 @@ def test_our_own_examples_take_the_quick_path(name):
 
 
 def test_spool_types_json_on_the_quick_path(monkeypatch):
+    raw = json.dumps(seed()).encode()
+    first = parse_document(raw, "a.json", Seed).document
     monkeypatch.setattr(get_contract(Seed), "typed", None)
-    assert type(parse_document(json.dumps(seed()).encode(), "a.json", Seed).document) is Seed
+    assert parse_document(raw, "a.json", Seed).document == first
+
+
+def test_quick_path_rests_during_a_run_of_declines_and_then_comes_back(monkeypatch):
+    codec, slow = TypeCodec(Catalog(contracts), "Reference"), []
+    monkeypatch.setattr(codec, "parse_slowly", slow.append)
+    offer = Mock(wraps=codec.quick.parse)
+    monkeypatch.setattr(codec.quick, "parse", offer)
+    for _ in range(1000):
+        codec.parse(b'{"url": "a", "title": "b", "year": 1}')
+    assert offer.call_count < 60
+    for _ in range(1000):
+        codec.parse(b'{"url": "a", "title": "b"}')
+    assert len(slow) <= 1030
 
 
 def test_miscounted_rules_are_refused_on_each_path():

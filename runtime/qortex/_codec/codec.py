@@ -19,9 +19,16 @@ from qortex._codec.schema import Node
 from qortex._codec.twins import DECLINED
 from qortex._codec.typed import converter
 
+_LONGEST_REST = 30
+
 
 class Codec(ABC):
     """A subclass says where the schema and the type come from. Each is read on its first use."""
+
+    _declines = 0
+    """How many documents in a row the quick path has declined."""
+    _rest = 0
+    """How many more documents are not offered to it."""
 
     @cached_property
     @abstractmethod
@@ -51,14 +58,24 @@ class Codec(ABC):
         """A JSON document as its generated type. Raises `InvalidDocument`."""
         # A lone surrogate becomes bytes that are not UTF-8, which are refused with their place.
         raw = data.encode(errors="surrogatepass") if isinstance(data, str) else data
-        value = self.quick.parse(raw)
-        return self.parse_slowly(raw) if value is DECLINED else value
+        if self._rest > 0:
+            self._rest -= 1
+        elif (value := self.quick.parse(raw)) is not DECLINED:
+            self._declines = 0
+            return value
+        else:
+            # A sender that adds a field adds it to each document, so a run of declines will go on.
+            self._rest, self._declines = min(self._declines, _LONGEST_REST), self._declines + 1
+        return self.parse_slowly(raw)
 
     def parse_slowly(self, raw: bytes) -> Any:
         """As `parse`, without the quick path."""
         data = read_json(raw)
         self.validate(data, raw)
-        return self.typed(data)
+        try:
+            return self.typed(data)
+        except InvalidDocument as error:
+            raise InvalidDocument(with_positions(error.problems, decode(raw))) from None
 
     def dump(self, value: Any) -> bytes:
         """A typed or plain value as JSON. Raises `InvalidDocument`."""

@@ -26,7 +26,7 @@ class Problem(Struct, frozen=True):
         return "".join(f"/{step}" for step in steps)
 
     def describe(self, source: str | None = None) -> str:
-        """The form `file:line:column: rules[2].category: message`, less what is not known."""
+        """The form `file:line:column: items[2].price: message`, less what is not known."""
         position = ":".join(str(part) for part in (source, self.line, self.column) if part)
         steps = (f"[{step}]" if isinstance(step, int) else f".{step:.80}" for step in self.location)
         field = "".join(steps).removeprefix(".")

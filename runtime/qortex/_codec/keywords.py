@@ -62,7 +62,7 @@ def _only_member(node: Node, union: list[Schema], hint: Any) -> Schema | None:
 
 
 def _may_accept(node: Node, hint: Any) -> bool:
-    """False only if the JSON type or the tag of `hint` rules out all of its values."""
+    """False only if the JSON type or the tag of `hint` excludes all of its values."""
     if is_struct(hint):
         config = hint.__struct_config__
         if config.tag not in node.tags.get(config.tag_field, [config.tag]):

@@ -88,6 +88,11 @@ def _message(code: str, node: dict[str, Any], value: Any) -> str | None:
             return "not allowed here" if bound == {} else f"{_show(value)} is not allowed here"
         case "pattern":
             return f"{_show(value)} does not match the pattern {shorten(bound, _LONGEST_PATTERN)}"
+        case _:
+            return _out_of_bounds(code, bound, value)
+
+
+def _out_of_bounds(code: str, bound: Any, value: Any) -> str | None:
     if code in _COMPARISONS:
         return f"{_show(value)} is {_COMPARISONS[code]} {bound}"
     if unit := _UNITS.get(code[3:]):

@@ -155,8 +155,9 @@ class _Copier:
 
 def _json_form(value: Any) -> tuple[Any] | None:
     def other(value: Any) -> Any:
-        if isinstance(value, str | int | float):
-            return next(kind(value) for kind in (str, int, float) if isinstance(value, kind))
+        for kind in (str, int, float):
+            if isinstance(value, kind):
+                return kind(value)
         return os.fspath(value)
 
     try:

@@ -32,15 +32,19 @@ class QuickPath:
         """Types plain data, which is known to be within the limits."""
 
     @cached_property
-    def _decoder(self) -> Any:
-        return msgspec.json.Decoder(self._reading.whole[0])
+    def _decode(self) -> Any:
+        return msgspec.json.Decoder(self._reading.whole[0]).decode
 
     def parse(self, raw: bytes) -> Any:
+        """The typed form of a JSON document."""
+        # Decoding would turn it into a colon, which upsets the count below. `rfind` is quickest.
+        if _BACKSLASH in raw and raw.rfind(b"\\u003") >= 0 and _ESCAPED_COLON.search(raw):
+            return DECLINED
         if len(raw) > limits.MAX_NODES and _is_too_large(raw):
             return DECLINED
         check = self._reading.whole[1]
         try:
-            value = self._decoder.decode(raw)
+            value = self._decode(raw)
             if self._may_be_deep and limits.is_too_deep(msgspec.to_builtins(value)):
                 return DECLINED
             if check and not check(value):
@@ -49,10 +53,7 @@ class QuickPath:
             return DECLINED
         # msgspec keeps the last of a repeated key, so the value then has fewer keys than the text.
         again = _encode(value)
-        if again == raw:
-            return value
-        has_escaped_colon = _BACKSLASH in raw and _ESCAPED_COLON.search(raw)
-        return value if again.count(b":") == raw.count(b":") and not has_escaped_colon else DECLINED
+        return value if again == raw or again.count(b":") == raw.count(b":") else DECLINED
 
     def dump(self, value: Any) -> Any:
         """The plain form of a typed or plain value, and its JSON."""
@@ -66,7 +67,7 @@ class QuickPath:
             raw = _encode(data)
         except (*REFUSALS, TypeError):
             return DECLINED
-        if _OTHER_FIELDS in raw or (len(raw) > limits.MAX_NODES and _is_too_large(raw)):
+        if raw.rfind(_OTHER_FIELDS) >= 0 or (len(raw) > limits.MAX_NODES and _is_too_large(raw)):
             return DECLINED
         return DECLINED if self._may_be_deep and limits.is_too_deep(data) else (data, raw)
 

@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 Schema = dict[str, Any]
 
 _UNIONS = ("anyOf", "oneOf")
-ANNOTATIONS = {"title", "description", "examples", "default", "deprecated", "$comment"}
-ANNOTATIONS |= {"readOnly", "writeOnly", "$schema", "definitions"}
+ANNOTATIONS = {
+    *("title", "description", "examples", "default", "deprecated", "$comment"),
+    *("readOnly", "writeOnly", "$schema", "definitions"),
+}
 # What a node follows by itself, and so keeps from the validator of one level.
 _FOLLOWED = {*_UNIONS, "allOf", "if", "then", "else", "propertyNames"}
 _JSON_TYPES: dict[type, tuple[str, ...]] = {
@@ -314,6 +316,7 @@ def _choose(bundle: Bundle, union: list[Schema], value: Any) -> tuple[Schema | N
         (
             sum(value.get(name, text) != text for name, text in node.fixed.items()),
             -len(node.fields.keys() & value.keys()),
+            len(node.required.keys() - value.keys()),
         )
         for _, node in members
     ]

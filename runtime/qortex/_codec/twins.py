@@ -5,7 +5,7 @@ validator about a field with any other keyword, and refuses all that msgspec wou
 """
 
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from types import GenericAlias
 from typing import Annotated, Any, Never, Union, get_args, get_origin
 
@@ -72,7 +72,7 @@ class _Builder:
         return twin
 
     def _of(self, hint: Any, node: Node) -> Any:
-        if hint is Any:
+        if Any in members_of(hint):
             return self._anything
         members = _distinct(hint)
         twins = [self._member(each, narrowed(node, each)) for each in members]
@@ -103,25 +103,35 @@ class _Builder:
         return hint
 
     def _struct(self, struct: type[msgspec.Struct], node: Node) -> type:
-        """A subclass with the same fields, so that a value of it can become one of `struct`."""
         fields: dict[str, tuple[Any, Node]] = {}
         checks: list[tuple[str, _Check]] = []
-        for each in fields_of(struct):
-            if each.name == OTHER_FIELDS:
-                fields[each.name] = Never, _UNBOUNDED
-                continue
+        own = [each for each in fields_of(struct) if each.name != OTHER_FIELDS]
+        for each in own:
             inner, check = _divide(each.type, node.member(each.encode_name))
             fields[each.name] = each.type, inner
             if check:
                 checks.append((each.name, check))
         finish = _finisher(None if self._only_checks else struct, checks)
-        twin = self._structs[struct, node] = msgspec.defstruct(
+        define = partial(
+            msgspec.defstruct,
             struct.__name__,
-            [],
-            bases=(struct,),
             namespace={"__post_init__": finish} if finish else {},
             forbid_unknown_fields=True,
         )
+        if self._only_checks:
+            twin = define(
+                [(each.name, Any) if each.required else (each.name, Any, UNSET) for each in own],
+                rename={each.name: each.encode_name for each in own},
+                tag_field=struct.__struct_config__.tag_field,
+                tag=struct.__struct_config__.tag,
+                kw_only=True,
+                gc=False,
+            )
+        else:
+            # A subclass that adds no field, so that a value of it can become one of `struct`.
+            twin = define([], bases=(struct,))
+            fields[OTHER_FIELDS] = Never, _UNBOUNDED
+        self._structs[struct, node] = twin
         self._unfilled.append((twin, fields))
         return twin
 
@@ -155,7 +165,7 @@ def _divide(hint: Any, node: Node) -> tuple[Node, _Check | None]:
 
 def _holds_all(hint: Any, node: Node) -> bool:
     """Whether a twin can say all that the schema does. A struct checks its own fields."""
-    if hint is Any:
+    if Any in members_of(hint):
         return says_nothing(node)
     return all(is_covered(each, narrowed(node, each), _holds_all) for each in _distinct(hint))
 

@@ -37,9 +37,12 @@ class _Misfit(Exception):
 def converter(hint: Any, catalog: Catalog) -> Callable[[Any], Any]:
     """The function that turns valid data into the type `hint`. It raises `InvalidDocument`."""
     twin, read = Twin(hint), _Readers(catalog).of(hint)
+    root = read if isinstance(read, _StructReader) else None
 
     def convert(data: Any) -> Any:
-        if (typed := twin.convert(data)) is not DECLINED:
+        # msgspec would come to an unknown field only after all that stands before it.
+        has_others = root and type(data) is dict and root.undeclared(data)
+        if not has_others and (typed := twin.convert(data)) is not DECLINED:
             return typed
         choices: _Choices = {}
         try:

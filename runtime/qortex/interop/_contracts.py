@@ -145,7 +145,7 @@ class Contract(Codec):
 
     def _quickly_dumped(self, value: Any) -> Any:
         if isinstance(value, msgspec.Struct) and (own := of_type(type(value))):
-            catalog_of(own._module)  # The types of an earlier release would lose other fields.
+            _ = own.catalog  # It refuses an earlier release's types, whose other fields are hidden.
         written = self.quick.dump(value) if self._has_types() else DECLINED
         is_miscounted = (
             written is not DECLINED and self._entry.counts_rules and _miscount(written[0])
@@ -153,11 +153,8 @@ class Contract(Codec):
         return DECLINED if is_miscounted else written
 
     def _has_types(self) -> bool:
-        """Whether the program uses them. Checking a document must not import a team's code."""
-        try:
-            return self.package.module in sys.modules and bool(self.catalog)
-        except ConfigError:
-            return False
+        """Whether the program has used them. Until then, making the quick path would not pay."""
+        return "catalog" in vars(self)
 
     def accepts(self, data: Any) -> bool:
         return super().accepts(data) and not (self._entry.counts_rules and _miscount(data))

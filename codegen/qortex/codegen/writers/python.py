@@ -50,7 +50,7 @@ _OPEN_STRUCT = f'''
 class OpenStruct(Struct, kw_only=True, omit_defaults=True, repr_omit_defaults=True):
     """An object that may have fields which its schema does not name."""
 
-    {OTHER_FIELDS}: dict[str, Any] = field(default_factory=dict, name={OTHER_FIELDS_KEY!r})
+    {OTHER_FIELDS}: dict[str, Any] = field(default={{}}, name={OTHER_FIELDS_KEY!r})
     """Those fields. Only `parse` and `dump` read and write them beside the others."""
 '''
 
@@ -175,7 +175,7 @@ def _struct(shape: Shape, model: Model) -> str:
     options: dict[str, Any] = {"tag_field": tag_key, "tag": tag} if tag_key else {}
     if not others:
         options["forbid_unknown_fields"] = True
-    return Struct(
+    code = Struct(
         reference=Reference(path=shape.name, name=shape.name),
         fields=fields,
         custom_base_class="OpenStruct" if others else None,
@@ -183,6 +183,10 @@ def _struct(shape: Shape, model: Model) -> str:
         description=_description(shape.schema),
         extra_template_data=defaultdict(dict, {shape.name: {"base_class_kwargs": options}}),
     ).render()
+    # Strict pyright cannot tell the items of a bare `dict`.
+    return code.replace(
+        f"{OTHER_FIELDS_KEY!r}, default_factory=dict", f"{OTHER_FIELDS_KEY!r}, default={{}}"
+    )
 
 
 def _field(

@@ -6,6 +6,11 @@ from qortex.codegen.settings import OutputSettings
 from qortex.codegen.writers import NOTICE
 
 _SOURCE = "qortex._codec"
+_HEADER = f"""# {NOTICE}
+# This code handles JSON values of any type, whose items strict pyright calls unknown.
+# pyright: reportUnknownArgumentType=false, reportUnknownLambdaType=false
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false
+"""
 
 
 def codec() -> dict[str, str]:
@@ -16,7 +21,7 @@ def codec() -> dict[str, str]:
         if each.name.endswith(".py")
     }
     return {
-        f"_codec/{name}": f"# {NOTICE}\n"
+        f"_codec/{name}": _HEADER
         + text.replace(f"from {_SOURCE}.", "from .").replace(f"from {_SOURCE} ", "from . ")
         for name, text in sorted(modules.items())
     }

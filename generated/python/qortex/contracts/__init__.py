@@ -19,7 +19,7 @@ dump = _package.dump
 class OpenStruct(Struct, kw_only=True, omit_defaults=True, repr_omit_defaults=True):
     """An object that may have fields which its schema does not name."""
 
-    other_fields: dict[str, Any] = field(default_factory=dict, name="<other fields>")
+    other_fields: dict[str, Any] = field(default={}, name="<other fields>")
     """Those fields. Only `parse` and `dump` read and write them beside the others."""
 
 
