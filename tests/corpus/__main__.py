@@ -9,11 +9,12 @@ from pathlib import Path
 
 from qortex.codegen import LANGUAGES
 from tests.benchmarks.harness import row, shown, table
-from tests.corpus import exports, others, ours
+from tests.corpus import descriptions, exports, others, ours
 from tests.corpus.subjects import Subject, from_table, subjects_in
 
 CLONES = """a clone of SchemaStore/schemastore, json-schema-org/JSON-Schema-Test-Suite,
-modelcontextprotocol/modelcontextprotocol or cloudevents/spec, or the word pydantic or zod"""
+modelcontextprotocol/modelcontextprotocol or cloudevents/spec, an OpenAPI or AsyncAPI file,
+or the word pydantic or zod"""
 
 
 def arguments():
@@ -62,11 +63,45 @@ def report_every_file(subjects, scratch, languages):
     row(*(outcomes[each] for each in kinds))
 
 
-def report(title, subjects, scratch, languages, alone):
+def measured(subjects, scratch, languages):
     results = ours.measure(subjects, scratch, languages)
     for schema, faults in results.faults.items():
         for (stage, language), fault in faults.items():
-            print(f"- {schema}, {stage} {language}: {' '.join(fault.split()):.300}")
+            print(f"- {schema}, {stage} {language}: {' '.join(fault.split()):.300}", flush=True)
+    return results
+
+
+def report_descriptions(paths, scratch, languages, alone):
+    subjects = [
+        descriptions.description(name, path.absolute(), scratch / "inputs" / name)
+        for path in paths
+        for name in [path.as_posix().strip("./").replace("/", "-")]
+    ]
+    generators = {"Ours": measured(subjects, scratch, languages)}
+    if not alone:
+        found = others.datamodel_code_generator(subjects, scratch / "datamodel")
+        generators["datamodel-code-generator"] = found
+    title = "Valid examples that come back exactly, invalid ones that are refused, and CPU time"
+    table(title, "Description", "Contracts", *generators)
+    for subject in subjects:
+        row(subject.name, subject.contracts, *(outcome(subject, g) for g in generators.values()))
+
+
+def outcome(subject, results):
+    for stage in ("generates", "compiles"):
+        if not results.passes(subject.schemas[0], stage):
+            return f"fails where it {stage}"
+    counts = []
+    for is_valid in (True, False):
+        names = [each.schema for each in subject.documents if each.valid == is_valid]
+        counts.append(
+            f"{sum(results.passes(each, 'round trip') for each in names)} of {len(names)}"
+        )
+    return ", ".join([*counts, shown(results.cpu_seconds[subject.name])])
+
+
+def report(title, subjects, scratch, languages, alone):
+    results = measured(subjects, scratch, languages)
     rows = {"Ours, in every language": (results, None)}
     rows |= {f"Ours, {language}": (results, language) for language in languages}
     rivals = {}
@@ -122,9 +157,12 @@ def main():
     options = arguments()
     languages = options.language or LANGUAGES
     with tempfile.TemporaryDirectory() as temporary:
-        for source in options.sources:
+        home = (options.keep or Path(temporary)).absolute()
+        if files := [Path(source) for source in options.sources if Path(source).is_file()]:
+            report_descriptions(files, home / "descriptions", languages, options.alone)
+        for source in (each for each in options.sources if Path(each) not in files):
             title = Path(source).absolute().name
-            (scratch := (options.keep or Path(temporary)).absolute() / title).mkdir(parents=True)
+            (scratch := home / title).mkdir(parents=True)
             subjects = chosen(source, options, scratch / "inputs")
             if options.every_file:
                 report_every_file(subjects, scratch, languages)

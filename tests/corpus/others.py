@@ -11,20 +11,24 @@ from tests.corpus.ours import Results
 
 QUICKTYPE = "quicktype-core@26.0.0"
 DATAMODEL = """
-    datamodel_code_generator --ignore-pyproject --input-file-type jsonschema --class-name CorpusRoot
+    datamodel_code_generator --ignore-pyproject
     --output-model-type pydantic_v2.BaseModel --target-python-version 3.11 --no-allow-remote-refs
     --formatters builtin
 """
-# Each of these prints, for each file, a line with what came back, or an empty line if it is refused.
+# Each of these prints, for each contract and file, a line with what came back, or an empty line if it is refused.
 PYTHON_MAIN = """
 import sys
 from pathlib import Path
-from models import CorpusRoot
+import models
+from pydantic import TypeAdapter
 
-for path in sys.argv[1:]:
+by_name = {name.replace("_", "").lower(): each for name, each in vars(models).items()}
+for contract, path in zip(sys.argv[1::2], sys.argv[2::2]):
+    name = contract.replace("_", "")
+    root = by_name.get("corpusroot") or by_name.get(f"{name}payload") or by_name.get(name)
     try:
-        model = CorpusRoot.model_validate_json(Path(path).read_bytes())
-        print(model.model_dump_json(by_alias=True, exclude_unset=True))
+        model = TypeAdapter(root).validate_json(Path(path).read_bytes())
+        print(TypeAdapter(root).dump_json(model, by_alias=True, exclude_unset=True).decode())
     except Exception:
         print()
 """
@@ -40,8 +44,8 @@ var packages = map[string]func([]byte) (any, error){
 TABLE}
 
 func main() {
-	for _, path := range os.Args[2:] {
-		content, _ := os.ReadFile(path)
+	for at := 3; at < len(os.Args); at += 2 {
+		content, _ := os.ReadFile(os.Args[at])
 		var text []byte
 		if value, err := packages[os.Args[1]](content); err == nil {
 			text, _ = json.Marshal(value)
@@ -60,7 +64,13 @@ def datamodel_code_generator(subjects, scratch):
     results = Results()
     for subject in subjects:
         (folder := scratch / subject.name).mkdir(parents=True)
-        command = [*DATAMODEL.split(), "--input", subject.path, "--output", folder / "models.py"]
+        kind = ["jsonschema", "--class-name", "CorpusRoot"]
+        if subject.contracts:
+            kind = ["asyncapi" if b"asyncapi" in subject.path.read_bytes()[:200] else "openapi"]
+            # Without this, a required field that is nullable may not be null.
+            kind.append("--strict-nullable")
+        command = [*DATAMODEL.split(), "--input-file-type", *kind, "--input", subject.path]
+        command += ["--output", folder / "models.py"]
         fault, results.cpu_seconds[subject.name] = tools.timed(sys.executable, "-m", *command)
         if fault:
             results.fail(subject.schemas, "generates", fault)
@@ -94,7 +104,7 @@ def quicktype(subjects, scratch):
 
 
 def echo(results, subject, *command, **options):
-    paths = [each.path for each in subject.documents]
+    paths = [part for each in subject.documents for part in (each.contract, each.path)]
     done = subprocess.run([*command, *paths], capture_output=True, check=False, **options)
     if done.returncode:
         results.fail(subject.schemas, "compiles", done.stderr[-200:].decode(errors="replace"))

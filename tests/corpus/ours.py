@@ -1,25 +1,54 @@
-"""Takes each schema through `qortex codegen`, the three compilers and the three libraries."""
+"""Takes each schema through `qortex codegen`, the three compilers and the three packages."""
 
+import json
+import shutil
+import sys
 from collections import defaultdict
+from pathlib import Path
 
-from qortex.conformance import PYTHON_ADAPTER, Adapter, AdapterError, Mismatch, check_round_trip
+from qortex import conformance
+from qortex.conformance import Adapter, AdapterError, Mismatch, check_round_trip
 from tests.corpus import tools
-from tests.support import JS_CONSUMER, QORTEX
+from tests.support import QORTEX
 
 STAGES = ("generates", "compiles", "verdicts", "round trip")
+DRIVERS = Path(conformance.__file__).with_name("drivers")
+# One program holds all the Go packages, since linking one for each would take far longer.
 GO_MAIN = """package main
 
 import (
+	"encoding/json"
 	"os"
 
-	"qortex.invalid/consumer/adapter"
+	"contracts/jsondoc"
 IMPORTS)
 
-var packages = map[string]map[string]func() any{
+var packages = map[string]func(string, []byte) ([]byte, error){
 TABLE}
 
-func main() { adapter.Serve(packages[os.Args[1]]) }
+func main() {
+	requests, replies := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
+	var request struct{ Contract, Path string }
+	for requests.Decode(&request) == nil {
+		data, _ := os.ReadFile(request.Path)
+		if text, err := packages[os.Args[1]](request.Contract, data); err == nil {
+			replies.Encode(map[string]any{"text": string(text)})
+		} else if invalid, is := err.(*jsondoc.Problem); is {
+			problem := map[string]any{"code": invalid.Code, "pointer": invalid.Pointer}
+			replies.Encode(map[string]any{"problems": []any{problem}})
+		} else {
+			replies.Encode(map[string]any{"error": err.Error()})
+		}
+	}
+}
 """
+GO_ENTRY = """func(contract string, data []byte) ([]byte, error) {
+		value := PACKAGE.ByName[contract]()
+		if err := PACKAGE.Unmarshal(data, value); err != nil {
+			return nil, err
+		}
+		return PACKAGE.Marshal(value)
+	}"""
 
 
 class Results:
@@ -64,9 +93,7 @@ def measure(subjects, scratch, languages):
             if package in faults:
                 results.fail(subject.schemas, "compiles", faults[package], language)
                 continue
-            with Adapter(
-                command(package), 120, {"QORTEX_CONTRACTS": str(outputs[package])}
-            ) as adapter:
+            with Adapter(command(package), tools.PATIENCE) as adapter:
                 for document in subject.documents:
                     if found := judge(adapter, document):
                         results.fail([document.schema], *found, language)
@@ -86,19 +113,30 @@ def judge(adapter, document):
 
 
 def prepare_python(outputs, folder):
-    return tools.compile_python(outputs, folder), lambda _: PYTHON_ADAPTER
+    driver = [sys.executable, "-BP", str(DRIVERS / "driver.py")]
+    faults = tools.compile_python(outputs, folder)
+    return faults, lambda package: [*driver, str(outputs[package] / "python"), "contracts"]
 
 
 def prepare_typescript(outputs, folder):
-    return tools.compile_typescript(outputs, folder), lambda _: [
-        "node",
-        str(JS_CONSUMER / "adapter.js"),
-    ]
+    """Each package is installed beside a driver, and all find one copy of their dependencies."""
+    manifest = json.loads((next(iter(outputs.values())) / "typescript/package.json").read_text())
+    tools.npm_install(folder, *map("@".join, manifest["dependencies"].items()))
+    for package, output in outputs.items():
+        shutil.copytree(output / "typescript", folder / package / "node_modules/shipped")
+        shutil.copy(DRIVERS / "driver.js", folder / package / "driver.mjs")
+    faults = tools.compile_typescript(outputs, folder)
+    return faults, lambda package: ["node", str(folder / package / "driver.mjs")]
 
 
 def prepare_go(outputs, folder):
+    """The packages share one copy of the module's own files, which are the same for all."""
+    first = next(iter(outputs.values())) / "go"
+    shutil.copytree(first / "jsondoc", folder / "jsondoc")
+    for name in ("go.mod", "go.sum"):
+        shutil.copy(first / name, folder)
     faults = tools.compile_go({package: each / "go" for package, each in outputs.items()}, folder)
-    program = tools.link_go(outputs.keys() - faults.keys(), folder, GO_MAIN, "PACKAGE.ByName")
+    program = tools.link_go(outputs.keys() - faults.keys(), folder, GO_MAIN, GO_ENTRY)
     return faults, lambda package: [str(program), package]
 
 

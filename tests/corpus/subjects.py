@@ -38,6 +38,8 @@ class Subject:
     documents: list[Document] = field(default_factory=list)
     refused: dict[str, str] = field(default_factory=dict)
     """The schemas that were left out, because they would stop the others from being generated."""
+    contracts: int = 0
+    """How many an API description has."""
 
     @property
     def schemas(self):

@@ -9,10 +9,9 @@ import sys
 from typing import NamedTuple
 
 from tests.environments import run
-from tests.support import CHECKOUT, JS_CONSUMER
+from tests.support import JS_CONSUMER
 
-GO_LIBRARY = CHECKOUT / "conformance/consumers/go"
-PATIENCE = 300
+PATIENCE = 900
 """The seconds after which a generator counts as hanging."""
 
 
@@ -35,16 +34,23 @@ def timed(*command, **options):
     return Outcome(fault, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
 
 
-def npm_install(folder, package):
+def npm_install(folder, *packages):
     folder.mkdir(parents=True, exist_ok=True)
     run(
-        "npm", "install", "--prefix", folder, "--ignore-scripts", "--no-audit", "--no-fund", package
+        "npm",
+        "install",
+        "--prefix",
+        folder,
+        "--ignore-scripts",
+        "--no-audit",
+        "--no-fund",
+        *packages,
     )
 
 
 def faults_by_package(*command, cwd):
     """The first complaint about each of the packages p0, p1 and so on."""
-    environment = os.environ | {"GOWORK": str(cwd / "go.work"), "GOFLAGS": ""}
+    environment = os.environ | {"GOWORK": "off", "GOFLAGS": ""}
     done = subprocess.run(
         command, cwd=cwd, env=environment, capture_output=True, text=True, check=False
     )
@@ -60,9 +66,12 @@ def faults_by_package(*command, cwd):
 def compile_python(outputs, folder):
     faults = {}
     for package, output in outputs.items():
-        shutil.copytree(
-            output / "python/contracts", folder / package, ignore=shutil.ignore_patterns("schemas")
-        )
+        # The code behind `parse` is the same in each, so it is checked once.
+        home = output / "python/contracts"
+        shutil.copytree(home / "_codec", folder / "_codec", dirs_exist_ok=True)
+        (folder / package).mkdir()
+        code = (home / "__init__.py").read_text().replace("from ._codec", "from _codec")
+        (folder / package / "__init__.py").write_text(code)
     # One syntax error stops mypy, so it runs again without the packages that have failed.
     while left := outputs.keys() - faults.keys():
         found = faults_by_package(
@@ -75,17 +84,13 @@ def compile_python(outputs, folder):
 
 
 def compile_typescript(outputs, folder):
-    for package, output in outputs.items():
-        shutil.copytree(
-            output / "typescript", folder / package, ignore=shutil.ignore_patterns("schemas")
-        )
-    faults, tsc = (
-        {},
-        (JS_CONSUMER / "node_modules/.bin/tsc", "--strict", "--noEmit", "--module", "nodenext"),
-    )
+    faults, declarations = {}, "node_modules/shipped/index.d.ts"
+    tsc = (JS_CONSUMER / "node_modules/.bin/tsc", "--strict", "--noEmit", "--module", "nodenext")
     while left := outputs.keys() - faults.keys():
         if not (
-            found := faults_by_package(*tsc, *(f"{each}/index.d.ts" for each in left), cwd=folder)
+            found := faults_by_package(
+                *tsc, *(f"{each}/{declarations}" for each in left), cwd=folder
+            )
         ):
             break
         faults |= found
@@ -93,17 +98,18 @@ def compile_typescript(outputs, folder):
 
 
 def compile_go(packages, folder):
-    """`packages` gives the folder of each. They become one module beside our Go library."""
+    """`packages` gives the folder of each. They become one module."""
     for package, source in packages.items():
-        shutil.copytree(source, folder / package, ignore=shutil.ignore_patterns("go.mod"))
-    (folder / "go.mod").write_text("module corpus\n\ngo 1.24\n")
-    run("go", "work", "init", ".", GO_LIBRARY, cwd=folder)
+        ignored = shutil.ignore_patterns("go.mod", "go.sum", "jsondoc")
+        shutil.copytree(source, folder / package, ignore=ignored)
+    if not (folder / "go.mod").exists():
+        (folder / "go.mod").write_text("module contracts\n\ngo 1.24\n")
     return faults_by_package("go", "vet", "./...", cwd=folder)
 
 
 def link_go(packages, folder, main, entry):
     """One program with all `packages`. Its `main` has a table of each one's `entry`."""
-    imports = "".join(f'\t{each} "corpus/{each}"\n' for each in packages)
+    imports = "".join(f'\t{each} "contracts/{each}"\n' for each in packages)
     table = "".join(f'\t"{each}": {entry.replace("PACKAGE", each)},\n' for each in packages)
     (folder / "main").mkdir()
     (folder / "main/main.go").write_text(main.replace("IMPORTS", imports).replace("TABLE", table))
