@@ -12,7 +12,7 @@ from qortex.codegen.dialect.patterns import PatternError, one_pattern, pattern_k
 from qortex.codegen.reading import sources_from
 from qortex.codegen.sources import ANNOTATIONS, subschemas
 from tests.codegen.folders import program
-from tests.codegen.kinds import DRAFT_7, DRAFT_2020, KINDS, TEXT, WHOLE, fields
+from tests.codegen.kinds import DRAFT_7, DRAFT_2019, DRAFT_2020, KINDS, TEXT, WHOLE, fields
 from tests.environments import run
 
 DRAFT_7_KEYWORDS = {*jsonschema.Draft7Validator.META_SCHEMA["properties"], *ANNOTATIONS}
@@ -176,3 +176,18 @@ def test_rewritten_patterns_match_what_javascript_matches(tmp_path):
         for schema in schemas:
             assert list(filter(accepts(schema), texts)) == matches, pattern
     assert refused < 5
+
+
+def test_pointer_is_unescaped_only_once():
+    schema = {"$defs": {"~1": TEXT, "/": WHOLE}, "$ref": "#/$defs/~01"}
+    assert list(filter(accepts(normalised(schema)), ["a", 1])) == ["a"]
+
+
+@pytest.mark.parametrize(("draft", "valid"), [(DRAFT_2019, []), (DRAFT_2020, [["a"]])])
+def test_contains_evaluates_items_only_since_2020(draft, valid):
+    schema = draft | {"contains": TEXT, "unevaluatedItems": False}
+    assert list(filter(accepts(normalised(schema)), [["a"], ["a", 1]])) == valid
+
+
+def test_count_in_a_pattern_loses_its_leading_zeros():
+    assert one_pattern("^a{02}b{00,010}c{100}$") == "^a{2}b{0,10}c{100}$"

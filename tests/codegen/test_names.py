@@ -23,13 +23,24 @@ FIRST_RELEASE_IN_GO = """
 HOME = {"$ref": "#/definitions/Address"}
 
 
+def steps(shape):
+    """Its parts less null, by steps such as /owner, /*, [kind=note] and [string]."""
+    yield from ((f"/{each.key}", each.shape.not_null) for each in shape.fields)
+    types = [each.shape.json_type for each in shape.members]
+    for each, kind in zip(shape.members, types, strict=True):
+        label = kind if types.count(kind) == 1 else f"{kind} {each.shape.name}"
+        yield f"[{label if each.tag is None else f'{shape.tag}={each.tag}'}]", each.shape
+    if shape.inner:
+        yield "/*", shape.inner.not_null
+
+
 def names(contract="specimen", **schemas):
     """By place, the name of each type of a contract that is not recursive."""
 
     def walk(shape, place):
         if shape.name:
             yield place, shape.name
-        for step, inner in shape.steps().items():
+        for step, inner in steps(shape):
             yield from walk(inner, place + step)
 
     shapes = model_of(**schemas).contracts

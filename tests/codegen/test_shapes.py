@@ -303,6 +303,16 @@ def test_unions_that_multiply_are_generated_at_once(beside):
         ({"enum": [2**70]}, "go", "too large to list"),
         ({"not": TEXT}, "go", "only conditions say what it is"),
         (record(a=TEXT) | {"if": record(["a"]), "then": record(b=TEXT)}, "go", "a type to 'b'"),
+        (
+            record(a={"type": "object"}) | {"if": record(["b"]), "then": record(a=record(c=TEXT))},
+            "go",
+            "only conditions give fields to 'a'",
+        ),
+        (
+            record(a=TEXT, b=TEXT) | {"oneOf": [{"required": ["a"]}, {"required": ["b"]}]},
+            "go",
+            "cannot say which of 'a', 'b' are required",
+        ),
         ({"type": "array", "if": {"minItems": 2}, "then": list_of(TEXT)}, "go", "give its items"),
         ({"type": "object", "patternProperties": {"^a": TEXT}}, "go", "the pattern of its key"),
         (record(a=TEXT) | {"additionalProperties": DIGIT}, "typescript", "types of its fields too"),

@@ -67,8 +67,8 @@ def datamodel_code_generator(subjects, scratch):
         kind = ["jsonschema", "--class-name", "CorpusRoot"]
         if subject.contracts:
             kind = ["asyncapi" if b"asyncapi" in subject.path.read_bytes()[:200] else "openapi"]
-            # Without this, a required field that is nullable may not be null.
-            kind.append("--strict-nullable")
+            # Without these, a required field may not be null, and a dot asks for a folder.
+            kind += ["--strict-nullable", "--no-treat-dot-as-module"]
         command = [*DATAMODEL.split(), "--input-file-type", *kind, "--input", subject.path]
         command += ["--output", folder / "models.py"]
         fault, results.cpu_seconds[subject.name] = tools.timed(sys.executable, "-m", *command)

@@ -138,9 +138,10 @@ class Descriptions:
         for here in schemas:
             for user, variant, tags in self._discriminated(root, here):
                 uses[variant][user] = tags
-            parts = self._inside(here, "allOf")
-            if any("properties" in each.value for each in (here, *parts) if _is_object(each)):
-                bases.update(map(self._target, [here, *parts]))
+        for here in schemas if uses else ():
+            parts = [here, *filter(_is_object, self._inside(here, "allOf"))]
+            if here in uses or any("properties" in each.value for each in parts):
+                bases.update(map(self._target, parts))
         for variant, by_user in uses.items():
             tags, *others = set(by_user.values())
             if variant not in bases and not others:

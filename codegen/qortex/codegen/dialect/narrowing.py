@@ -28,7 +28,8 @@ def narrow(node: Schema, settings: Settings, is_typed: bool = False) -> None:
     if not is_typed and "type" not in node:
         kinds = ["object"] * (settings.assume_objects and not OBJECT_KEYWORDS.isdisjoint(node))
         kinds += ["array"] * (settings.assume_arrays and "items" in node)
-        if kinds and not listed_values(node) and node.keys().isdisjoint(UNIONS):
+        branches = (each for keyword in UNIONS for each in node.get(keyword, ()))
+        if kinds and all({*types_of(each)} <= {*kinds} for each in (node, *branches)):
             node["type"] = kinds[0] if len(kinds) == 1 else kinds
     types = types_of(node)
     if settings.safe_integers and "integer" in types and "number" not in types:

@@ -393,7 +393,9 @@ def _union(
             Member(each, None, branches[each] if branches and types[each.json_type] > 1 else ())
             for each in others
         ]
-        shape.warnings += [text for each in shapes if each.members for text in each.warnings]
+        shape.warnings += [
+            text for each in shapes if each.not_null.members for text in each.warnings
+        ]
     if not has_null:
         return shape
     if shape.kind == "list" and not shape.words and shape.origin.startswith(_origin(parts, words)):

@@ -6,6 +6,7 @@ adds its field's name to its parent's. So an edit elsewhere does not rename it.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import count
 
 from qortex.codegen.sources import ContractError, Ref, Sources, role_of
 from qortex.codegen.types import names
@@ -148,9 +149,12 @@ class Model:
             holder = holders.setdefault(names.outline(field.word or field.key), field)
             if holder is not field:
                 fault = f"{field.key!r} and {holder.key!r} want one name in Go or Python"
-                word = names.capitalized(names.spelled(field.key), "Field")
-                is_new = names.outline(word) not in holders
-                self._choices.ask(field.place, fault, word if is_new else f"{word}2")
+                stem = names.capitalized(names.spelled(field.key), "Field")
+                words = (f"{stem}{n if n > 1 else ''}" for n in count(1))
+                word = next(
+                    w for w in words if holders.setdefault(names.outline(w), field) is field
+                )
+                self._choices.ask(field.place, fault, word)
 
     def _find_tag(self, union: Shape) -> None:
         variants = [member for member in union.members if member.shape.json_type == "object"]

@@ -102,25 +102,17 @@ def checksum(text: str) -> str:
     return f"{zlib.crc32(text.encode()) & 0xFFFF:04x}"
 
 
-def field_names(
-    keys: Iterable[str], spell: Callable[[str], Sequence[str]], taken: set[str]
-) -> dict[str, str]:
-    """A name for each key, from those that `spell` offers, whatever the order of the keys."""
-    wishes = {key: spell(key) for key in keys}
-
-    def plainness(key: str) -> tuple[Any, ...]:
-        return wishes[key][0] != key, sum(not c.isalnum() for c in key), key.swapcase()
-
-    return assign({key: wishes[key] for key in sorted(wishes, key=plainness)}, taken)
-
-
 def attribute_names(
     fields: Iterable[Field], spell: Callable[[str], Sequence[str]], taken: set[str]
 ) -> dict[str, str]:
     """By key, a name for each field from those that `spell` offers, whatever their order."""
-    fields = list(fields)
-    chosen = assign({field.key: spell(field.word) for field in fields if field.word}, taken)
-    return chosen | field_names((field.key for field in fields if not field.word), spell, taken)
+    wishes = {field.key: (field, spell(field.word or field.key)) for field in fields}
+
+    def plainness(key: str) -> tuple[Any, ...]:
+        field, wanted = wishes[key]
+        return not field.word, wanted[0] != key, sum(not c.isalnum() for c in key), key.swapcase()
+
+    return assign({key: wishes[key][1] for key in sorted(wishes, key=plainness)}, taken)
 
 
 def constant_names(enum: str, value: Any) -> Iterator[str]:

@@ -129,20 +129,6 @@ class Shape:
         if self.inner:
             yield self.inner
 
-    def steps(self) -> dict[str, "Shape"]:
-        """Its parts less null, by steps such as /owner, /0, /*, [kind=note] and [string]."""
-        steps = {f"/{escaped(each.key)}": each.shape for each in self.fields}
-        types = [member.shape.json_type for member in self.members]
-        for member, step in zip(self.members, types, strict=True):
-            if member.tag is not None:
-                steps[f"[{self.tag}={member.tag}]"] = member.shape
-            else:
-                name = f" {member.shape.name}" if types.count(step) > 1 else ""
-                steps[f"[{step}{name}]"] = member.shape
-        if self.inner:
-            steps["/*"] = self.inner
-        return {step: shape.not_null for step, shape in steps.items()}
-
 
 @dataclass
 class Field:
