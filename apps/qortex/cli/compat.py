@@ -127,7 +127,7 @@ def _read(path: Path) -> Version:
 def _named_as(old: Sources, new: Sources) -> Sources:
     """Two files are two versions of one contract, whatever they are called."""
     match [*old.files], [*new.files, *new.refused]:
-        case [was], [now]:
+        case [was], [now] if not old.shared:
             return replace(old, files={now: old.files[was]}, origins={now: old.origins[was]})
     return old
 

@@ -224,6 +224,19 @@ def test_new_field_passes_where_the_old_contract_left_its_name_no_other_use(arou
     assert "breaking" not in [each.effect for each in changes_of_verdicts(old, new)]
 
 
+@pytest.mark.parametrize("extended", [False, True])
+def test_definition_can_be_extended_with_an_optional_field(extended):
+    def tree(*parts):
+        node = {"$ref": "#/$defs/Node"}
+        child = {"allOf": [node, *parts]} if parts or extended else node
+        return node | {"$defs": {"Node": mapping(a=TEXT, child=child)}}
+
+    changes = changes_of_verdicts(tree(), tree(mapping(b=TEXT)))
+    assert [(each.effect, each.place) for each in changes] == [("compatible", "/child/b")]
+    [change] = changes_of_verdicts(tree(), tree(mapping(a={"maxLength": 1})))
+    assert (change.effect, change.example) == ("breaking", {"child": {"a": "xx"}})
+
+
 def test_another_role_breaks():
     [change] = changes_between(*(TEXT | {"$comment": f"role: {r}"} for r in ("emission", "file")))
     assert (change.effect, change.kind) == ("breaking", "role-changed")

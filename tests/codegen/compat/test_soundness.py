@@ -4,17 +4,32 @@ import copy
 import random
 from collections import Counter
 
+import jsonschema_rs
 import pytest
 from msgspec import UNSET
 
-from tests.codegen.compat.schemas import changes_of_verdicts, is_valid
+from tests.codegen.compat.schemas import changes_of_verdicts
 
 NAMES = ["a", "b", "xa"]
 SCALARS = [None, True, False, 0, 1, 2, 1.5, "", "a", "ab", "b", "a@b.example"]
 TYPES = ["null", "boolean", "integer", "number", "string", "array", "object"]
-HOLDS_ONE = ["items", "additionalItems", "additionalProperties", "not", "if", "then"]
+HOLDS_ONE = [
+    "items",
+    "additionalItems",
+    "additionalProperties",
+    "unevaluatedProperties",
+    "contains",
+    "not",
+    "if",
+    "then",
+]
 HOLDS_LIST = ["anyOf", "oneOf", "allOf"]
 HOLDS_MAP = ["properties", "patternProperties", "definitions"]
+
+
+def is_valid(schema, value):
+    """By the schema as written. `jsonschema` gets this draft's `unevaluatedProperties` wrong."""
+    return jsonschema_rs.is_valid(schema, value, validate_formats=True)
 
 
 def keyword(draw, depth):
@@ -34,6 +49,7 @@ def keyword(draw, depth):
         lambda: {"pattern": draw.choice(["^a", "b"])},
         lambda: {"format": "email"},
         lambda: {"required": draw.sample(NAMES, 1)},
+        lambda: {"propertyNames": {"enum": ["kind", *draw.sample(NAMES, 2)]}},
     ]
     nested = [
         lambda: {draw.choice(HOLDS_ONE): inner()},
@@ -44,6 +60,7 @@ def keyword(draw, depth):
         lambda: {"items": [inner()], "additionalItems": inner()},
         lambda: {"properties": {draw.choice(NAMES): {"allOf": [{"$ref": "#/definitions/shared"}]}}},
         lambda: {"patternProperties": {"^x": inner()}},
+        lambda: {"allOf": [{"properties": {}}, {"additionalProperties": schema(draw, 0)}]},
         *[lambda: {"properties": {name: inner() for name in draw.sample(NAMES, 2)}}] * 3,
     ]
     return draw.choice(flat + nested * 2 if depth else flat)()
@@ -71,7 +88,7 @@ def nodes(node):
 def edited(draw, original):
     result = copy.deepcopy(original)
     node, roll = draw.choice(list(nodes(result))), draw.random()
-    if roll < 0.25 and (keys := [key for key in node if key != "definitions"]):
+    if roll < 0.25 and (keys := [key for key in node if key not in ("definitions", "$schema")]):
         del node[draw.choice(keys)]
     elif roll < 0.5:
         node.setdefault("properties", {})[draw.choice(NAMES)] = schema(draw, 0)
@@ -93,15 +110,35 @@ def document(draw, node, depth=3):
     return tag | {name: document(draw, node, depth - 1) for name in names}
 
 
-def without(value, name):
+def objects(value):
     if isinstance(value, dict):
-        return {key: without(item, name) for key, item in value.items() if key != name}
-    return [without(item, name) for item in value] if isinstance(value, list) else value
+        yield value
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from objects(item)
+
+
+def within_the_limit(old, value, name):
+    """`value` without the key `name` wherever `old` would take it for any unknown key.
+
+    That is the documented limit: a new optional field passes, though a document could have used it.
+    """
+    value = copy.deepcopy(value)
+    for holder in (each for each in objects(value) if name in each):
+        item, verdicts = holder.pop(name), []
+        for key, other in [("other", None), *((name, each) for each in [*SCALARS, [], {}])]:
+            holder[key] = other
+            verdicts.append(is_valid(old, value))
+            del holder[key]
+        if not all(verdicts):
+            holder[name] = item
+    return value
 
 
 def check(seed, tally):
     draw = random.Random(seed)
     old = keyword(draw, 2) | keyword(draw, 2) | {"definitions": {"shared": keyword(draw, 1)}}
+    old["$schema"] = "https://json-schema.org/draft/2019-09/schema"
     new = edited(draw, old)
     changes = changes_of_verdicts(old, new)
     effects = {change.effect for change in changes}
@@ -112,9 +149,8 @@ def check(seed, tally):
         value = document(draw, draw.choice([old, new]))
         if not effects & {"breaking", "widening"}:
             assert is_valid(old, value) or not is_valid(new, value), (seed, value)
-        # "Compatible" is promised for documents that did not use a new optional field's name.
         for change in (each for each in changes if each.effect == "compatible"):
-            value = without(value, change.place.rpartition("/")[2])
+            value = within_the_limit(old, value, change.place.rpartition("/")[2])
         if is_valid(old, value) and not is_valid(new, value):
             assert "breaking" in effects, (seed, value)
             has_example = any(change.example is not UNSET for change in changes)

@@ -175,4 +175,6 @@ def _origin(was: Shape, now: Shape, key: str | None) -> str:
     old, new = (next((f for f in shape.fields if f.key == key), None) for shape in (was, now))
     if old and new and old.required == new.required and new.shape.definition:
         return new.shape.origin
-    return new.place.removesuffix(" field") if new else now.origin or was.origin
+    if new:
+        return new.place.removesuffix(" field")
+    return (now.origin or was.origin) + ("/properties" if old else "")

@@ -80,12 +80,15 @@ class Comparison:
         self._prover, self._search = prover, search
         self._covers, self._resolved = prover.covers, prover.definitions.resolved
 
-    def differences(self) -> Iterator[Difference]:
-        queue = self._between(self._prover.old, self._prover.new, ())
+    def differences(
+        self, contracts: dict[str, tuple[Schema, Schema]]
+    ) -> Iterator[tuple[str, Difference]]:
+        """Each with the contract, among those of one bundle, that is nearest to it."""
+        queue = [(c, each) for c, pair in contracts.items() for each in self._between(*pair, ())]
         entered, reported = set(), set()
-        for found in queue:
+        for contract, found in queue:
             if not found.pair:
-                yield found
+                yield contract, found
             elif (key := spelling(found.pair)) not in entered:
                 entered.add(key)
                 old, new, around = found.pair
@@ -94,15 +97,22 @@ class Comparison:
                     # Among other schemas a pair is entered again, and mostly differs as before.
                     if each.pair or (pair, each.place, each.kind, each.detail) not in reported:
                         reported.add((pair, each.place, each.kind, each.detail))
-                        queue.append(each.within(found.place, found.lost))
+                        inner = each.within(found.place, found.lost)
+                        queue.append((contract, _placed(inner, found.written_at)))
 
     def _between(self, old: Schema, new: Schema, around: Around) -> list[Difference]:
         if spelling(old) == spelling(new):
             return []
         around = list({spelling(each): each for each in around if each}.values())
         is_union = any(len(each) == 1 and self._variants(each) for each in (old, new))
+        here = self._prover.pointer_of(new)
         if not is_union and "$ref" in old.keys() | new.keys():
-            return [Difference("compatible", "", "", pair=(old, new, around))]
+            return [Difference("compatible", "", "", pair=(old, new, around), written_at=here)]
+        if len(old.get("allOf", ())) != len(new.get("allOf", ())):
+            first, second = self._merged(old), self._merged(new)
+            if first is not None and second is not None:
+                pair = first, second, around
+                return [Difference("compatible", "", "", pair=pair, written_at=here)]
         if is_union:
             before, after = (self._alternatives(each) for each in (old, new))
             found = list(self._of_variants(before, after, around))
@@ -113,8 +123,24 @@ class Comparison:
             found = [_at_most_widening(each) for each in found if not each.pair]
         if any(each.effect == "widening" for each in found) and self._covers(old, new):
             found = [each for each in found if each.effect != "widening"]
-        here = self._prover.pointer_of(new)
-        return [replace(f, written_at=here) if f.written_at is None else f for f in found]
+        return [_placed(each, here) for each in found]
+
+    def _merged(self, schema: Schema) -> Schema | None:
+        """`schema` without `allOf`, if its parts only declare and require fields."""
+        merged: Schema = {}
+        for part in self._prover.definitions.conjuncts([schema]):
+            for keyword, value in part.items():
+                if keyword == "required":
+                    merged[keyword] = [*dict.fromkeys([*merged.get(keyword, ()), *value])]
+                elif keyword == "properties":
+                    fields = merged.get(keyword, {})
+                    both = {k: {"allOf": [fields[k], value[k]]} for k in value if k in fields}
+                    merged[keyword] = fields | value | both
+                elif keyword == "type" and merged.get(keyword, value) == value:
+                    merged[keyword] = value
+                elif (keyword, value) != ("additionalProperties", True):
+                    return None
+        return merged
 
     def _of_keywords(self, old: Schema, new: Schema, around: Around) -> Iterator[Difference]:
         entered = {"required", "$comment", *_OBJECT, *_CONDITION, *_LIST}
@@ -302,6 +328,10 @@ class Comparison:
 
 def _together_with(other: Schema) -> Callable[[Schema], Schema]:
     return lambda inner: {"allOf": [other, inner]}
+
+
+def _placed(found: Difference, at: str | None) -> Difference:
+    return replace(found, written_at=at) if found.written_at is None else found
 
 
 def _with_keyword(found: Difference, keyword: str) -> Difference:

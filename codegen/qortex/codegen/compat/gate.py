@@ -16,9 +16,9 @@ from qortex.codegen.types import Model
 def compare(old: Version, new: Version, languages: Collection[str]) -> list[Change]:
     """Every change that affects a verdict, or code in `languages`. Raises `ContractError`."""
     contracts = _successors(old, new)
-    changes = list(_of_files(old, new, contracts))
+    changes = [*_of_files(old, new, contracts)]
+    changes += document_changes(old.sources, new.sources, contracts)
     for was, now in contracts.items():
-        changes += document_changes(old.sources.files[was], new.sources, now)
         if was != now and languages:
             detail = f"code that asks for {contract_label(was)} must now use this name"
             changes.append(_about(new, now, "breaking", "contract-renamed", detail))

@@ -1,5 +1,6 @@
 """Finds what has become of each generated type, by walking the old and the new ones together."""
 
+from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
@@ -19,20 +20,20 @@ class Pair(NamedTuple):
 
 def paired_types(old: Model, new: Model, contracts: dict[str, str]) -> list[Pair]:
     """One pair for each named type of the old `contracts`, which map to their new files."""
-    queue = [
+    roots = [
         Pair(now, "", old.contracts[was], new.contracts[now]) for was, now in contracts.items()
     ]
-    queue += _bases(old, new, contracts)
-    seen = {(each.was, each.now) for each in queue}
-    claimed = {each.now for each in queue}
+    queue, bases = deque(roots), deque(_bases(old, new, contracts))
+    seen = {(each.was, each.now) for each in roots}
+    claimed = {each.now for each in roots}
     best: dict[Shape, Pair] = {}
-    for contract, place, was, here in queue:
-        # A type can move, as when it becomes one member of a union.
-        namesake = new.types.get(was.name)
-        has_moved = namesake and (not here or here.kind != was.kind == namesake.kind)
-        pair = Pair(
-            contract, place, was, namesake if has_moved and namesake not in claimed else here
-        )
+    # The bases come last, so that a type is reported at a place in documents if it has one.
+    while queue or bases:
+        contract, place, was, here = (queue or bases).popleft()
+        # A type stays itself when its place gets another, unless its name was only a number.
+        same = new.types.get(was.name)
+        stays = same and same.origin == was.origin and (len(was.words) == 1 or same not in claimed)
+        pair = Pair(contract, place, was, same if stays else here)
         if was.name and (was not in best or _likeness(pair) > _likeness(best[was])):
             best[was] = pair
         for step, part, successor in _parts(was, pair.now):
@@ -64,16 +65,18 @@ def paired_members(was: Shape, now: Shape) -> dict[Shape, Shape]:
 def _bases(old: Model, new: Model, contracts: dict[str, str]) -> Iterator[Pair]:
     """The types that no document holds, such as those that others extend with `allOf`."""
     held = set(reachable(old.contracts.values()))
-    by_origin = {shape.origin: shape.not_null for shape in new.definitions.values()}
+    added = [each.not_null for name, each in new.definitions.items() if name not in old.types]
+    renamed = {_outline(each): each for each in added if each.name}
+    bundles = {old.sources.ref(was).file: (was, now) for was, now in reversed(contracts.items())}
     users = {
         old.sources.origin(was, f"/definitions/{name}").partition("#")[0]: now
-        for was, now in reversed(contracts.items())
+        for was, now in bundles.values()
         for name in old.sources.files[was].get("definitions", ())
     }
     for base in dict.fromkeys(shape.not_null for shape in old.definitions.values()):
         contract = users.get(base.origin.partition("#")[0])
         if base.name and base not in held and contract:
-            now = by_origin.get(base.origin) or new.types.get(base.name) or Shape("never")
+            now = new.types.get(base.name) or renamed.get(_outline(base), Shape("never"))
             yield Pair(contract, base.name, base, now)
 
 

@@ -7,7 +7,7 @@ import jsonschema_rs
 from jsonschema_rs import canonical
 
 from qortex.codegen.samples import Definitions, spelling
-from qortex.codegen.sources import ANNOTATIONS, Schema, format_of, subschemas
+from qortex.codegen.sources import ANNOTATIONS, Schema, format_of, subschemas, target_name
 
 # The library writes shared definitions out when it looks for a counterexample.
 _LARGEST = 20_000
@@ -15,16 +15,13 @@ _OUTLINED = ("type", "enum", "const", "required", "minItems", "maxItems")
 
 
 class Prover:
-    """Holds two versions of a contract, as `old` and `new`, with no annotations.
+    """Holds two versions of a bundle's definitions, with no annotations.
 
     A definition has one name in both only if it means the same, so equal schemas are equivalent.
     """
 
-    def __init__(self, old: Schema, new: Schema) -> None:
-        before, after = (
-            {name: _bare(each) for name, each in version.get("definitions", {}).items()}
-            for version in (old, new)
-        )
+    def __init__(self, old: dict[str, Schema], new: dict[str, Schema]) -> None:
+        before, after = ({name: _bare(each) for name, each in d.items()} for d in (old, new))
         changed = {name for name in after if spelling(after[name]) != spelling(before.get(name))}
         uses = {name: Definitions(after).names_in(spelling(after[name])) for name in after}
         while users := {
@@ -32,13 +29,17 @@ class Prover:
         }:
             changed |= users
         renamed = {f"{name}.new": _bare(after[name], changed) for name in changed}
-        self.definitions = Definitions(before | renamed)
-        self.old, self.new = _bare(old), _bare(new, changed)
+        self.definitions, self._changed = Definitions(before | renamed), changed
         used = {n: renamed[f"{n}.new"] if n in changed else before[n] for n in after}
         self._pointers = {id(node): at for at, node in subschemas({"definitions": used})}
-        self._pointers |= {id(node): at for at, node in subschemas(self.new)}
         self._forms: dict[str, jsonschema_rs.CanonicalSchema] = {}
         self._sizes = {"": 1}
+
+    def roots(self, old: Schema, new: Schema) -> tuple[Schema, Schema]:
+        """Two versions of a contract, in the terms of these definitions."""
+        root = _bare(new, self._changed)
+        self._pointers |= {id(node): at for at, node in subschemas(root)}
+        return _bare(old), root
 
     def pointer_of(self, schema: Schema) -> str | None:
         """Where `schema` stands in the new version, unless it was made up of several."""
@@ -110,6 +111,6 @@ def _bare(schema: Schema, renamed: set[str] | None = None) -> Schema:
         kept = {"$comment"} if format_of(node) and "pattern" in node else set()
         for key in node.keys() & ANNOTATIONS - kept:
             del node[key]
-        if renamed and node.get("$ref", "").rpartition("/")[2] in renamed:
+        if renamed and "$ref" in node and target_name(node) in renamed:
             node["$ref"] += ".new"
     return bare

@@ -8,7 +8,7 @@ from typing import Any
 
 import jsonschema_rs
 
-from qortex.codegen.sources import Schema, escaped
+from qortex.codegen.sources import Schema, escaped, resolved
 
 Step = str | int
 """A key of an object, or an index of a list."""
@@ -28,9 +28,7 @@ class Definitions:
         self._names_used_by = cache(lambda name: self.names_in(spelling(by_name[name])))
 
     def resolved(self, schema: Schema) -> Schema:
-        while "$ref" in schema:
-            schema = self.by_name[schema["$ref"].rpartition("/")[2]]
-        return schema
+        return resolved(schema, self.by_name)
 
     def conjuncts(self, schemas: Iterable[Schema]) -> list[Schema]:
         """The same demands, with each `$ref` and `allOf` at the top written out."""

@@ -18,6 +18,7 @@ class Variants:
         self._search = cache(
             lambda file: Search(Definitions(self._bundles[file].get("definitions", {})))
         )
+        self._judge = cache(lambda ref: self._search(ref.file).definitions.judge(self._schema(ref)))
 
     def member_for(self, union: Shape, value: Any) -> Member | None:
         """Of the members that `value` conforms to, the first that declares most of its fields."""
@@ -40,10 +41,8 @@ class Variants:
                 yield from self._search(file).values(kind, *map(self._schema, refs), most=3)
 
     def _fits(self, member: Member, value: Any) -> bool:
-        def conforms(ref: Ref) -> bool:
-            return self._search(ref.file).definitions.judge(self._schema(ref))(value)
-
-        return not member.conforms_to or any(all(map(conforms, way)) for way in member.conforms_to)
+        ways = member.conforms_to or [()]
+        return any(all(self._judge(ref)(value) for ref in way) for way in ways)
 
     def _schema(self, ref: Ref) -> Schema:
         node: Any = self._bundles[ref.file]
