@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.codegen.folders import codegen, record, write
-from tests.conformance.languages import LIBRARIES, TOOLS
+from tests.codegen.folders import codegen, program, record, write
+from tests.conformance.languages import TOOLS
 from tests.conformance.test_runner import report, run
 from tests.environments import run as shell
-from tests.support import CHECKOUT, adapter
+from tests.support import CHECKOUT
 
 ORDER = record(["id"], id={"type": "integer"}, note={"type": ["string", "null"]})
 ADAPTER = """
@@ -49,21 +49,16 @@ def output(tmp_path):
 
 
 def test_page_goes_from_a_pydantic_export_to_a_green_run_in_three_languages(tmp_path, monkeypatch):
-    for language in LIBRARIES:
-        adapter(language)  # It skips the test if that library is not built.
+    for name in ("npm", "go"):
+        program(name)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    for name, value in (TOOLS | {"CHECKOUT": str(CHECKOUT)}).items():
+    for name, value in TOOLS.items():
         monkeypatch.setenv(name, value)
     page = (CHECKOUT / "docs/three-languages.md").read_text()
     shell(sys.executable, "-c", re.search("```python\n(.*?)```", page, re.DOTALL)[1])
-    commands = re.findall(r"^(?:\$ )?((?:qortex c|go -C).*)", page, re.MULTILINE)
-    output = "".join(shell("bash", "-c", command) for command in commands)
-    assert re.findall(r"\((\w+)\)\n.*\n  round-trip .* earned\n", output) == [
-        "Python",
-        "JavaScript",
-        "Go",
-    ]
+    output = shell("bash", "-ec", re.search("```sh\n(.*?)```", page, re.DOTALL)[1])
+    assert re.search(r"generated: go, python, typescript\n.*\n  round-trip .* earned\n", output)
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,8 @@ import shlex
 import shutil
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -11,13 +13,23 @@ import click
 from qortex import conformance as suite
 from qortex.cli.framework import Group, json_option, split_command
 from qortex.cli.output import count, progress, say, say_json, warn
-from qortex.codegen import ContractError, apply
-from qortex.codegen.drafts import Drafts, read_output
+from qortex.codegen import LANGUAGES, ContractError, apply
+from qortex.codegen.drafts import Drafts, Expectations, generated_languages, read_output
+from qortex.codegen.sources import Sources
 from qortex.interop import InteropError
 
 _LEVELS = ", ".join(f"{number} {name}" for number, name in suite.LEVELS.items())
+_PLACES, _MOST_WARNINGS = 1000, 10
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _REPORT = click.Path(dir_okay=False, path_type=Path)
+
+
+@contextmanager
+def _contract_errors_reported() -> Iterator[None]:
+    try:
+        yield
+    except ContractError as error:
+        raise InteropError(str(error)) from None
 
 
 @click.group(cls=Group)
@@ -31,6 +43,7 @@ def conformance() -> None:
     qortex conformance run -- node adapter.js
     qortex conformance run --profile seed-consumer --junit report.xml -- ./adapter
     qortex conformance run --level 1 --id 'documents/seed/*' -- ./adapter
+    qortex conformance run --contracts generated
     qortex conformance run --contracts generated -- ./adapter
     qortex conformance run --validator 'my-check --schema {schema} {}'
     """,
@@ -40,8 +53,23 @@ def conformance() -> None:
     "--contracts",
     metavar="OUT",
     type=_FOLDER,
-    help="Test verdicts and round trips of the contracts that `qortex codegen` wrote to OUT, on "
-    "their examples and on drafted cases.",
+    help="Test the packages that `qortex codegen` wrote to OUT, or else COMMAND, on the examples "
+    "of their contracts and on drafted cases.",
+)
+@click.option(
+    "--language",
+    "languages",
+    multiple=True,
+    type=click.Choice(LANGUAGES),
+    help="With --contracts, test only this package. It can be repeated. By default every package "
+    "that was generated is tested.",
+)
+@click.option(
+    "--places",
+    type=click.IntRange(1),
+    default=_PLACES,
+    show_default=True,
+    help="With --contracts, draft cases for at most this many places, the outermost first.",
 )
 @click.option(
     "--cases",
@@ -95,9 +123,12 @@ def conformance() -> None:
 @click.option("--junit", type=_REPORT, help="Also write a JUnit XML report to this file.")
 @click.option("--markdown", type=_REPORT, help="Also write a Markdown report to this file.")
 @json_option
+@_contract_errors_reported()
 def run(
     command: tuple[str, ...],
     contracts: Path | None,
+    languages: tuple[str, ...],
+    places: int,
     cases: Path | None,
     validator: str | None,
     profiles: tuple[str, ...],
@@ -117,7 +148,17 @@ def run(
         raise click.UsageError("--validator takes one quoted command with {}, and no adapter")
     if (cases and not contracts) or (contracts and validator):
         raise click.UsageError("--cases needs --contracts, and --contracts takes no --validator")
-    every_case = _own_cases(contracts, cases) if contracts else suite.all_cases()
+    if languages and (command or not contracts):
+        raise click.UsageError("--language needs --contracts, and takes no adapter")
+    expected, undrafted = None, ""
+    if contracts:
+        sources = read_output(contracts)
+        every_case, undrafted = _own_cases(sources, cases, places)
+        if not command:
+            expected = Expectations(sources)
+            every_case = [*suite.type_cases(expected.types), *every_case]
+    else:
+        every_case = suite.all_cases()
     chosen = suite.select(levels, ids, profiles, every_case)
     known = suite.read_known_failures(known_failures, every_case) if known_failures else set()
     with progress("running cases", len(chosen)) as advance:
@@ -133,16 +174,19 @@ def run(
         )
         if validator:
             outcome = runner.against_validator(split_command(validator))
+        elif contracts and expected:
+            tested = [*languages] or generated_languages(contracts)
+            outcome = runner.against_packages(contracts, tested, expected)
         else:
             outcome = runner.against_adapter(command or suite.PYTHON_ADAPTER)
+    outcome.undrafted = undrafted
 
     def rerun(case_id: str) -> str:
         target = ["--validator", validator] if validator else ["--", *command] if command else []
-        own = [
-            f"--{name}={path}"
-            for name, path in (("contracts", contracts), ("cases", cases))
-            if path
-        ]
+        options: list[tuple[str, object]] = [("contracts", contracts), ("cases", cases)]
+        options += [("language", each) for each in languages]
+        own = [f"--{name}={value}" for name, value in options if value]
+        own += [f"--places={places}"] if places != _PLACES else []
         return shlex.join(["qortex", "conformance", "run", *own, "--id", case_id, *target])
 
     if as_json:
@@ -156,22 +200,21 @@ def run(
     sys.exit(0 if outcome.passed else 1)
 
 
-def _own_cases(output: Path, written: Path | None) -> list[suite.Case]:
-    """The cases in `written`, and drafts of all that they lack, in a temporary folder."""
+def _own_cases(sources: Sources, written: Path | None, places: int) -> tuple[list[suite.Case], str]:
+    """The cases in `written` and drafts of those that they lack, and what was left out."""
     folder = Path(click.get_current_context().with_resource(tempfile.TemporaryDirectory()))
-    try:
-        if written:
-            suite.read_cases(written)  # So that a fault is reported at the user's own path.
-            shutil.copytree(written, folder, dirs_exist_ok=True)
-        drafts = Drafts(read_output(output), folder, for_round_trips=True)
-    except ContractError as error:
-        raise InteropError(str(error)) from None
-    for line in drafts.left:
+    if written:
+        suite.read_cases(written)  # So that a fault is reported at the user's own path.
+        shutil.copytree(written, folder, dirs_exist_ok=True)
+    drafts = Drafts(sources, folder, for_round_trips=True, most_places=places)
+    for line in drafts.left[:_MOST_WARNINGS]:
         warn(line)
+    if rest := drafts.left[_MOST_WARNINGS:]:
+        warn(f"found no valid value for {count(len(rest), 'other place')}")
     if not (drafts.files or written):
-        raise InteropError(f"{output}: found no document that any of its contracts accepts")
+        raise InteropError("found no document that any of the contracts accepts")
     apply(drafts.files)
-    return suite.read_cases(folder)
+    return suite.read_cases(folder), drafts.left_out
 
 
 @conformance.command(epilog="qortex conformance export testdata/qortex")

@@ -1,13 +1,12 @@
 """Tests the packages that `qortex codegen` wrote, each built as a service would build it."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Protocol
@@ -22,6 +21,7 @@ from qortex.conformance.round_trip import check_round_trip
 from qortex.interop import InteropError
 
 _DRIVERS = Path(__file__).with_name("drivers")
+_MANIFESTS = {"python": "pyproject.toml", "typescript": "package.json", "go": "go.mod"}
 _NPM_INSTALL = "npm install --install-links --ignore-scripts --prefer-offline --no-audit --no-fund"
 
 
@@ -40,9 +40,13 @@ def type_cases(names: Iterable[str]) -> list[Case]:
 
 @contextmanager
 def package_adapters(
-    output: Path, languages: Iterable[str], timeout: float
+    output: Path, languages: Sequence[str], timeout: float
 ) -> Iterator[dict[str, Adapter]]:
     """By language, an adapter that uses nothing but the package in `output`."""
+    for manifest in (output / language / _MANIFESTS[language] for language in languages):
+        if not manifest.is_file():
+            remedy = "generate the package again, or leave it out with --language"
+            raise InteropError(f"{manifest} is missing; {remedy}")
     with ExitStack() as stack:
         adapters = {}
         for language in languages:
@@ -105,14 +109,12 @@ class Packages:
 
 
 def _python(package: Path, _folder: Path) -> list[str]:
-    homes = [index.parents[1] for index in sorted(package.glob("*/**/schemas/index.json"))]
-    home = _present(min(homes, key=lambda each: len(each.parts), default=package) / "__init__.py")
-    name = ".".join(home.parent.relative_to(package).parts)
+    homes = (index.parents[1] for index in sorted(package.glob("*/**/schemas/index.json")))
+    name = ".".join(next(homes, package / "contracts").relative_to(package).parts)
     return [sys.executable, "-BP", str(_DRIVERS / "driver.py"), str(package), name]
 
 
 def _typescript(package: Path, folder: Path) -> list[str]:
-    _present(package / "package.json")
     for name in ("package.json", "driver.js"):
         shutil.copy(_DRIVERS / name, folder)
     _build("typescript", folder, *_NPM_INSTALL.split(), f"shipped@file:{package}")
@@ -120,7 +122,7 @@ def _typescript(package: Path, folder: Path) -> list[str]:
 
 
 def _go(package: Path, folder: Path) -> list[str]:
-    module = re.search(r"^module (\S+)", _present(package / "go.mod").read_text(), re.MULTILINE)
+    module = re.search(r"^module (\S+)", (package / "go.mod").read_text(), re.MULTILINE)
     shutil.copytree(package, folder, dirs_exist_ok=True)
     driver = (_DRIVERS / "driver.go").read_text().replace("MODULE", module[1] if module else "")
     (folder / "driver").mkdir(exist_ok=True)
@@ -130,15 +132,6 @@ def _go(package: Path, folder: Path) -> list[str]:
 
 
 _BUILDERS = {"python": _python, "typescript": _typescript, "go": _go}
-
-
-def _present(file: Path) -> Path:
-    if not file.is_file():
-        raise InteropError(
-            f"{os.path.relpath(file)} is missing; generate the package again, or leave it out with "
-            "--language"
-        )
-    return file
 
 
 def _build(language: str, folder: Path, *command: str) -> None:

@@ -13,7 +13,7 @@ from jsonschema_rs import ValidationError, ValidationErrorKind
 from qortex.codegen.drafts.probes import Probe, forbids, probes, round_trip_probes
 from qortex.codegen.drafts.sites import Contract, Site
 from qortex.codegen.reading import read_sources
-from qortex.codegen.samples import pointer, spelling, validator
+from qortex.codegen.samples import Definitions, Search, pointer, spelling, validator
 from qortex.codegen.sources import UNIONS, ContractError, Sources, contract_name
 
 Entry = dict[str, Any]
@@ -49,7 +49,11 @@ class Drafts:
         self._values: dict[tuple[str, bool], list[Any]] = defaultdict(list)
         """What the valid and the invalid cases already have at each place."""
         self._stems: Counter[str] = Counter()
-        contracts = [Contract(sources, file) for file in sources.files]
+        bundles = sources.bundles().items()
+        searches = {
+            file: Search(Definitions(each.get("definitions", {}))) for file, each in bundles
+        }
+        contracts = [Contract(sources, f, searches[sources.ref(f).file]) for f in sources.files]
         index = folder / "index.json"
         try:
             text = index.read_text(encoding="utf-8-sig") if index.exists() else "[]"
@@ -64,14 +68,15 @@ class Drafts:
         contracts.sort(key=lambda each: -counts[each.root.file])
         spare, is_cut = most_places, False
         for done, contract in enumerate(contracts):
-            sites = contract.sites(seen)
-            share = list(islice(sites, math.ceil(spare / (len(contracts) - done))))
-            self._draft(contract, share)
-            spare -= len(share)
-            is_cut = is_cut or next(sites, None) is not None
+            share = math.ceil(spare / (len(contracts) - done))
+            sites = list(islice(contract.sites(seen), share))
+            self._draft(contract, sites)
+            spare, is_cut = spare - len(sites), is_cut or len(sites) == share
         if is_cut:
-            fields = {field for contract in contracts for field in contract.fields()}
-            self.left_out = f"{len(fields - seen):,} of {len(fields):,} fields"
+            by_bundle = {each.definitions: each for each in contracts}
+            fields = {field for each in by_bundle.values() for field in each.fields()}
+            missed = len(fields - seen)
+            self.left_out = f"{missed:,} of {len(fields):,} fields" if missed else ""
         self.left = [
             f'{place}: found no valid value; if there is one, show it in "examples"'
             for place in dict.fromkeys(self.left)

@@ -3,10 +3,11 @@
 import json
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from qortex.codegen.settings import Settings
-from qortex.codegen.sources import ContractError, Sources
+from qortex.codegen.sources import ContractError, Schema, Sources, bundle_name, target_name
 from qortex.codegen.writers import NOTICE, as_json
 
 _RECORD = "origins.json"
@@ -40,12 +41,24 @@ def read_output(output: Path) -> Sources:
         raise ContractError(f"{output}: holds no contracts; name the --output of `qortex codegen`")
     try:
         record = json.loads((output / _RECORD).read_bytes()) if (output / _RECORD).exists() else {}
-        entries = {each["file"]: each for each in json.loads(index.read_bytes()).values()}
+        read = cache(lambda file: json.loads((index.parent / file).read_bytes()))
+        entries = {bundle_name(f"{name}.json"): each for name, each in read(index.name).items()}
         return Sources(
-            {file: json.loads((index.parent / file).read_bytes()) for file in entries},
+            {file: _contract(read(each["file"]), each) for file, each in entries.items()},
             record.get("origins", {}),
-            frozenset(file for file, entry in entries.items() if entry.get("counts_rules")),
+            frozenset(file for file, each in entries.items() if each.get("counts_rules")),
             settings=Settings(names=record.get("names", {})),
+            shared={file: each["file"] for file, each in entries.items() if "pointer" in each},
         )
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise ContractError(f"{index.parent}: {error}; generate it again") from None
+
+
+def _contract(bundle: Schema, entry: Schema) -> Schema:
+    """The bundle itself, or a reference to the one of its definitions that the entry names."""
+    if "pointer" not in entry:
+        return bundle
+    root = {"$ref": f"#{entry['pointer']}"}
+    return (
+        bundle | root | {"examples": bundle["definitions"][target_name(root)].get("examples", [])}
+    )

@@ -10,7 +10,6 @@ from jsonschema_rs import Validator
 
 from qortex.codegen.samples import (
     NOTHING,
-    Definitions,
     Search,
     Step,
     holding,
@@ -45,12 +44,13 @@ class Site:
 class Contract:
     """Makes documents of one contract, each with a chosen value at one site."""
 
-    def __init__(self, sources: Sources, file: str) -> None:
+    def __init__(self, sources: Sources, file: str, search: Search) -> None:
+        """`search` knows the definitions of its bundle."""
         self._schema = schema = sources.files[file]
         self.root = Place(sources, file, "", without(schema, "definitions", "examples", "$schema"))
         self.examples: list[Any] = schema.get("examples", [])
-        self.definitions = Definitions(schema.get("definitions", {}))
-        self._search = Search(self.definitions)
+        self.definitions, self._search = search.definitions, search
+        self._is_valid = self.definitions.judge(self.root.node)
         self._is_counted = file in sources.counts_rules
 
     @cached_property
@@ -64,7 +64,7 @@ class Contract:
             document = site.put(value)
             if self._is_counted and not keeps_count:
                 document = with_true_count(document)
-            if self.validator.is_valid(document) == valid:
+            if self._is_valid(document) == valid:
                 yield document
 
     def sites(self, seen: set[str]) -> Iterator[tuple[Site, bool]]:
@@ -109,7 +109,7 @@ class Contract:
 
     def _fitting(self, site: Site, *schemas: Schema) -> Iterator[Any]:
         values = self._values(site, site.place.node, *schemas)
-        return (value for value in values if self.validator.is_valid(site.put(value)))
+        return (value for value in values if self._is_valid(site.put(value)))
 
     def _beside(self, site: Site) -> Iterator[Site]:
         """The sites of the schemas that this one applies to the same value."""

@@ -187,7 +187,8 @@ func keyOf(field *ast.Field) *string {
 			return &key
 		}
 	}
-	if key, _, _ := strings.Cut(reflect.StructTag(text).Get("json"), ","); key != "-" {
+	tag, isField := reflect.StructTag(text).Lookup("json")
+	if key, _, _ := strings.Cut(tag, ","); isField && key != "-" {
 		return &key
 	}
 	return nil
