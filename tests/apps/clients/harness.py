@@ -181,7 +181,8 @@ class Codex(Client):
         self._add(f'[projects.{json.dumps(str(folder))}]\ntrust_level = "trusted"')
         for hook in self.hooks(folder):
             key, digest = json.dumps(hook["key"]), json.dumps(hook["currentHash"])
-            self._add(f"[hooks.state.{key}]\ntrusted_hash = {digest}")
+            if key not in self.config.read_text():  # The person's own hooks are in every folder.
+                self._add(f"[hooks.state.{key}]\ntrusted_hash = {digest}")
 
     def hooks(self, folder):
         """The hooks that Codex finds in a trusted folder, as its app server lists them."""

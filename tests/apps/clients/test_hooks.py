@@ -1,10 +1,14 @@
 """The whole loop in the real clients, judged by what they send to the model."""
 
-import shutil
+import json
+import os
+from pathlib import Path
 
 import pytest
 
-from tests.apps.clients.harness import Claude
+from qortex import hooks
+from tests.apps.clients.harness import Claude, Codex
+from tests.apps.hooks.places import worktree
 from tests.apps.hooks.support import import_rules, repository
 from tests.support import qortex
 
@@ -14,6 +18,12 @@ MIGRATE = """#!/bin/sh
 [ "$1" = --ledger ] || { echo "error: the invoices migration needs a ledger" >&2; exit 2; }
 """
 LESSON = "Run `sh migrate.sh --ledger main` instead of `sh migrate.sh`"
+TEAM_RULES = """persona: team
+version: 1
+rules:
+  - {rule: Never log a card number, pinned: true}
+  - {rule: Leave the vault alone, guard: {commands: [touch forbidden]}}
+"""
 
 
 def init(client, folder):
@@ -33,7 +43,7 @@ def test_a_failure_mended_twice_reaches_another_repository_after_one_review(clie
     assert LESSON not in qortex("review", "--json", cwd=shop).stdout
     client.run(shop, "Do the second task", mending)
     assert LESSON not in client.run(blog, matching).sent()
-    assert LESSON in qortex("review", stdin="a\n", cwd=shop).stdout
+    assert LESSON in qortex("review", stdin="e\n", cwd=shop).stdout
 
     assert f"] {LESSON}" in client.run(blog, matching).sent(0)
     assert LESSON not in client.run(blog, other).sent()
@@ -99,27 +109,60 @@ def test_a_prompt_that_says_remember_teaches_the_next_session(client, shop):
     )
 
 
-@pytest.fixture
-def teammate(client, shop, tmp_path, monkeypatch):
-    """A client that lacks qortex, in a repository that someone else has set up."""
-    with monkeypatch.context() as patch:
-        patch.setenv("HOME", str(tmp_path))
-        qortex("init", "--client", client.name, cwd=shop)
-    client.path = client.path.partition(":")[2]
-    assert shutil.which("qortex", path=client.path) is None
-    return client
+def test_a_committed_guard_denies_from_a_subfolder_and_from_a_worktree(client, shop, tmp_path):
+    (shop / "qortex-rules.yaml").write_text(TEAM_RULES)
+    (shop / "src").mkdir()
+    task = worktree(init(client, shop), tmp_path / "task")
+    for folder in (shop / "src", task):
+        calls = [client.shell("touch forbidden"), client.shell("touch allowed")]
+        run = client.run(folder, "Tidy up", calls)
+        assert {"allowed", "forbidden"} & {*os.listdir(folder)} == {"allowed"}
+        assert run.sent(0).count("Never log a card number") == 1
+        assert "Leave the vault alone" in run.sent(1).partition("forbids that")[2]
 
 
-def test_a_teammate_without_qortex_sees_no_error(teammate, shop):
-    teammate.trust(shop)
-    run = teammate.run(shop, "Tidy up", [teammate.shell("touch done")])
-    assert (shop / "done").exists()
+def test_a_repository_without_init_gets_nothing(client, shop, tmp_path):
+    init(client, shop)
+    import_rules({"rule": "Never log a card number", "pinned": True})
+    blog = repository(tmp_path / "blog")
+    (blog / "qortex-rules.yaml").write_text(TEAM_RULES)
+    run = client.run(blog, "Tidy up", [client.shell("touch forbidden")])
+    assert (blog / "forbidden").exists()
+    assert "Never log a card number" not in run.sent()
     assert run.complaints() == []
-    assert "hook error" not in run.sent()
 
 
-def test_a_hook_that_failed_for_that_teammate_would_be_seen(teammate, shop):
-    for settings in shop.glob(".*/*.json"):
-        settings.write_text(settings.read_text().replace("2>/dev/null || true", "|| false"))
-    teammate.trust(shop)
-    assert teammate.run(shop, "Tidy up").complaints()
+def test_the_hooks_of_0_3_0_beside_the_new_ones_serve_once(client, shop):
+    (shop / "qortex-rules.yaml").write_text(TEAM_RULES)
+    qortex("init", "--client", client.name, cwd=shop)
+    ours = hooks.CLIENTS[client.name]
+    events = json.loads(Path(ours.settings()).read_text())["hooks"]
+    Path(ours.settings(shop)).parent.mkdir()
+    Path(ours.settings(shop)).write_text(json.dumps({"hooks": events}).replace(" --personal", ""))
+    client.trust(shop)
+    run = client.run(shop, "Tidy up", [client.shell("touch forbidden")])
+    assert run.sent().count("Never log a card number") == 1
+    assert run.sent().count("forbids that") == 1
+
+
+def test_doctor_sees_a_hook_that_is_switched_off_in_codex(home, shop):
+    client = Codex(home)
+    init(client, shop)
+    [key] = [each["key"] for each in client.hooks(shop) if "pre_tool_use" in each["key"]]
+    table = f"[hooks.state.{json.dumps(key)}]"
+    client.config.write_text(client.config.read_text().replace(table, f"{table}\nenabled = false"))
+    assert [each["key"] for each in client.hooks(shop) if not each["enabled"]] == [key]
+    assert "turns hooks off" in qortex("doctor", cwd=shop, status=1).stdout
+
+
+def test_a_hook_without_its_launcher_shows_no_error_and_one_that_failed_would(client, shop, home):
+    qortex("init", "--client", client.name, cwd=shop)
+    (home / ".qortex/run").unlink()
+    client.trust(shop)
+    assert client.run(shop, "Tidy up").complaints() == []
+    settings = Path(hooks.CLIENTS[client.name].settings())
+    settings.write_text(settings.read_text().replace("2>/dev/null || true", "|| false"))
+    if client.name == "codex":
+        client.config.write_text(client.SETTINGS)
+    client.trust(shop)
+    assert client.run(shop, "Tidy up").complaints()
