@@ -31,9 +31,10 @@ _SAME_ADDRESSES = (
     (r"^([^./]+)\.visualstudio\.com/(?:defaultcollection/)?", r"dev.azure.com/\1/"),
     (r"^(dev\.azure\.com/[^/]+)/_git/([^/]+)$", r"\1/\2/\2"),
     (r"/_git/([^/]+)$", r"/\1"),
-    (r"^([^/]+)/(?:[^/]+/)?scm/([^/]+/[^/]+)$", r"\1/\2"),  # Bitbucket Server
+    # Bitbucket Server. On the hosts that are left out, `scm` can only be someone's group.
+    (r"^(?!git(?:lab|hub)\.|dev\.azure\.)([^/]+)/(?:[^/]+/)?scm/([^/]+/[^/]+)$", r"\1/\2"),
 )
-_HOSTS_WITH_GROUPS = ("gitlab.", "github.", "dev.azure.")
+_SIGNS_OF_THOSE = ("ssh.", "visualstudio.", "/_git/", "/scm/")
 _NO_SUCH_REMOTE = 2
 
 
@@ -74,8 +75,8 @@ def find_project(folder: StrPath | None = None) -> Project:
 def address_of(url: str) -> str | None:
     """The host and path of a remote URL, whatever its scheme, user, token, port or `.git`."""
     address = _as_written(url) or ""
-    for pattern, replacement in _SAME_ADDRESSES:
-        if "scm/" not in pattern or not address.startswith(_HOSTS_WITH_GROUPS):
+    if any(sign in address for sign in _SIGNS_OF_THOSE):  # Compiling them all takes a hook long.
+        for pattern, replacement in _SAME_ADDRESSES:
             address = re.sub(pattern, replacement, address)
     return address or None
 
@@ -137,7 +138,8 @@ def project_at(root: str) -> Project:
         aliases |= ids_at(written)
     # `insteadOf` may send a real address to a mirror, or spell out a short one such as `gh:a/b`.
     addresses = [*filter(None, map(address_of, urls))]
-    for address in [each for each in addresses if "." in each.partition("/")[0]] + addresses[::-1]:
+    if addresses:
+        address = addresses[0 if "." in addresses[0].partition("/")[0] else -1]
         return Project(id_from(address), address, root, aliases | ids_at(address), birth)
     place = urls[-1] if urls else main
     name = printable(os.path.basename(place.rstrip("/")).removesuffix(".git"))
@@ -158,7 +160,7 @@ def _birth(git: str) -> str:
 @lru_cache(maxsize=64)
 def _origin(root: str, config: bytes) -> tuple[str, ...]:
     """Its URL as it is written and after `insteadOf`. git is asked once for each config."""
-    if not re.search(rb"(?i)\[\s*(remote|include)", config):
+    if b"remote" not in config.lower() and b"include" not in config.lower():
         return ()
     from qortex._rulebase.git import run_git
 

@@ -8,6 +8,7 @@ import sqlite3
 import time
 from contextlib import ExitStack, contextmanager, suppress
 
+from qortex import buildlog  # Its errors are slow to load, and are loaded only to be caught.
 from qortex._rulebase.checkouts import rule_file_source, rule_file_state
 from qortex._rulebase.database import BuildlogStore, column, connect, version_of
 from qortex._system.text import printable
@@ -31,17 +32,12 @@ def reading() -> Iterator[sqlite3.Connection]:
     """A connection that only reads. A store that is missing or cannot be read counts as empty."""
     store = BuildlogStore()
     with ExitStack() as stack:
-        db = None
         try:
             db = stack.enter_context(store.read()) if store.exists() else None
-            db = db if db and version_of(db) >= _OLDEST_READABLE else None
-        except Exception as error:
-            from qortex._rulebase.errors import StoreError  # Only now, since it is slow to load.
-
-            if not isinstance(error, StoreError | sqlite3.Error):
-                raise
-            db = None
-        if db is None:
+            is_readable = db and version_of(db) >= _OLDEST_READABLE
+        except (buildlog.StoreError, sqlite3.Error):
+            is_readable = False
+        if not (is_readable and db):
             store.upgrade(db := stack.enter_context(connect(":memory:")))
         yield db
 
@@ -50,7 +46,7 @@ def place_of(db: sqlite3.Connection, checkout: str) -> Place:
     """While git cannot tell which project a checkout is, it stays the one that it was."""
     try:
         return Place(db, checkout)
-    except ValueError:  # Which `UnknownProject` is. That name is slow to load.
+    except buildlog.UnknownProject:
         return Place(db, checkout, as_noted=True)
 
 
@@ -96,7 +92,7 @@ def guarded_rules(db: sqlite3.Connection, place: Place) -> list[RuleData]:
             return any(each.lower() in names for each in rule["projects"])
         # The project's choice does not hide what its own file says.
         chosen = {"domains": rule["provenance"]["domain"], "personas": persona}
-        return persona is None or all(x in (choice.get(k) or [x]) for k, x in chosen.items())
+        return persona is None or all(own in (choice.get(k) or [own]) for k, own in chosen.items())
 
     rules = [*((None, rule) for rule in own), *shared]
     return [rule for persona, rule in rules if rule.get("guard") and applies(rule, persona)]
@@ -133,6 +129,7 @@ def _pending_rules() -> list[tuple[str, RuleData]]:
         for waiting in backlog(spool_of(BuildlogStore())):
             with suppress(InteropError, OSError):
                 seed = load_document(waiting.path, Seed).data
+                persona = seed["persona"]
                 guarded = [each for each in rules_in(seed) if each.get("guard")]
-                rules += [(seed["persona"], x) for x in complete_rules(guarded, seed["persona"])]
+                rules += [(persona, each) for each in complete_rules(guarded, persona)]
     return rules

@@ -117,7 +117,7 @@ class Place:
 
 def checkout_row(db: Connection, checkout: str) -> dict[str, Any]:
     """What is stored of a checkout. A guard may read a store that is not upgraded yet."""
-    newer = ", former, birth, rules_state, rules_problem" * (version_of(db) > 3)
+    newer = ", former, birth, rules_state, rules_problem" if version_of(db) > 3 else ""
     query = f"""SELECT override, project, git_state, domain, files_state {newer} FROM checkouts
         WHERE root = :root"""
     return dict(db.execute(query, {"root": printable(checkout)}).fetchone() or ())

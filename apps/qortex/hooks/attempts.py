@@ -1,19 +1,17 @@
 """What a tool call would run and change, and whether a guard forbids that."""
 
-from __future__ import annotations
-
 import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from itertools import islice
 
 from qortex._rulebase.checkouts import checkouts_at
 from qortex._rulebase.globs import covers, from_the_top, matches_text
+from qortex.agents.clients.calls import Call
+from qortex.hooks.calls import real_paths
 from qortex.hooks.programs import RUNNERS, WRAPPERS, behind, edited_by, run_by_find
 from qortex.hooks.shell import Command, Splitter, TooLarge
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping, Sequence
-
-    from qortex.agents.clients.calls import Call
 
 _MOST_RUNNERS = 12
 _MOST_MATCHES = 200
@@ -51,8 +49,10 @@ class Attempt:
     def _changes(self, globs: Sequence[str]) -> bool:
         if globs and any(covers(globs, path) for path in self.paths):
             return True
-        tops = [x for glob in globs if self.removed and glob[:1] != "!" for x in from_the_top(glob)]
-        return any(top.startswith(f"{folder}/") for top in tops for folder in self.removed)
+        folders = tuple(f"{folder}/" for folder in self.removed)
+        return bool(folders) and any(
+            top.startswith(folders) for glob in globs for top in from_the_top(glob)
+        )
 
 
 def attempts_of(call: Call, session: str) -> dict[str, Attempt]:
@@ -60,33 +60,29 @@ def attempts_of(call: Call, session: str) -> dict[str, Attempt]:
 
     It raises `TooLarge` for a line that is past the limits.
     """
-    attempts: dict[str, Attempt] = {}
-    known: dict[str, list[str]] = {}
-
-    def checkouts(folder: str) -> list[str]:
-        if folder not in known:
-            known[folder] = checkouts_at(folder)
-        return known[folder]
-
-    edited = {os.path.join(call.folder, os.path.expanduser(x)): False for x in call.paths}
-    edited = edited if call.is_edit else {}
+    attempts: dict[str, Attempt] = defaultdict(Attempt)
+    checkouts = cache(checkouts_at)
+    paths = call.paths if call.is_edit else []
+    edited = {(os.path.join(call.folder, os.path.expanduser(path)), False) for path in paths}
     for chain in _chains(call.command, call.folder):
-        command = chain[-1]
+        written, command = chain[0], chain[-1]
         program, *rest = command.bare() or [""]
         if program == "git" and rest[:1] == ["-C"] and rest[1:]:
             command = command.running(command.words)
             command.folder = command.path(rest[1])
-        for root in {*checkouts(session), *checkouts(command.folder)} if chain[0].words else ():
-            attempts.setdefault(root, Attempt()).commands.append([each.words for each in chain])
-        edited |= {chain[0].path(word): False for word in chain[0].targets}
+        for root in {*checkouts(session), *checkouts(command.folder)} if written.words else ():
+            attempts[root].commands.append([each.words for each in chain])
         words = [command.values.get(word, word) for word in [program, *rest]]
-        edited |= {command.path(word): program in _REMOVERS for word in edited_by(words)}
-    for given, is_removed in edited.items():
-        for path in _real_paths(given):
+        kept = words[-1] if "mv" in words else None  # A folder that files are moved into stays.
+        for word in edited_by(words):
+            edited.add((command.path(word), program in _REMOVERS and word != kept))
+        edited |= {(written.path(word), False) for word in written.targets}
+    for given, is_removed in edited:
+        for path in {real for each in _with_matches(given) for real in real_paths(each)}:
             for root in checkouts(os.path.dirname(path)):
-                attempt, inside = attempts.setdefault(root, Attempt()), path[len(root) + 1 :]
-                attempt.paths.add(inside)
-                attempt.removed |= {inside} if is_removed and os.path.isdir(path) else set()
+                attempts[root].paths.add(inside := path[len(root) + 1 :])
+                if is_removed and os.path.isdir(path):
+                    attempts[root].removed.add(inside)
     return attempts
 
 
@@ -107,20 +103,13 @@ def _chains(line: str, folder: str) -> Iterator[list[Command]]:
         yield chain
 
 
-def _real_paths(path: str) -> set[str]:
-    """It and what its wildcards match, in real folders. A symbolic link also gives its target."""
-    paths = [path]
-    if "*" in path or "?" in path:
-        from glob import iglob
-        from itertools import islice
+def _with_matches(path: str) -> list[str]:
+    """A path, and the files that its wildcards match."""
+    if "*" not in path and "?" not in path:
+        return [path]
+    from glob import iglob
 
-        paths += islice(iglob(path), _MOST_MATCHES)
-    found = set()
-    for each in paths:
-        parent, name = os.path.split(each.rstrip("/"))
-        linked = os.path.normpath(os.path.join(os.path.realpath(parent), name))
-        found |= {linked, os.path.realpath(linked)}
-    return found
+    return [path, *islice(iglob(path), _MOST_MATCHES)]
 
 
 def _matches(globs: list[str], texts: set[str]) -> bool:

@@ -26,7 +26,6 @@ from qortex.buildlog.guards import reading
 from qortex.buildlog.places import Place, last_sessions, names_of
 from qortex.buildlog.visits import visit
 from qortex.graph import Graph
-from qortex.graph.checkouts import changed_files
 from qortex.hooks.guards import guards_in
 from qortex.hooks.lapses import lapses_in
 from qortex.hooks.listing import left_out_at_start
@@ -147,7 +146,7 @@ def _check_graph(found: Diagnosis) -> None:
         found.problem("the graph does not keep its projection current", _INIT)
     elif not status.is_current:
         found.note("the graph has news that is not published", "run `qortex review`")
-    for path in changed_files(Graph()):
+    for path in Graph().changed_files():
         found.problem(f"{path} has changed since its import", f"run `qortex rules import {path}`")
 
 

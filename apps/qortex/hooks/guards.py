@@ -1,10 +1,10 @@
 """Denies a tool call that a guard forbids."""
 
-from __future__ import annotations
-
 from qortex._rulebase.checkouts import checkouts_at
 from qortex._system.text import sanitize_rule_text, shorten
 from qortex.agents.clients import CLIENTS
+from qortex.agents.clients.base import Json
+from qortex.agents.clients.calls import Call
 from qortex.buildlog.guards import (
     catch_up,
     count_denials,
@@ -17,14 +17,6 @@ from qortex.hooks.attempts import Attempt, attempts_of
 from qortex.hooks.marks import Reach
 from qortex.hooks.own_files import keep_failure
 from qortex.hooks.shell import TooLarge
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from qortex.agents.clients.calls import Call
-
-    RuleData = dict[str, Any]
 
 _FORBIDDEN = "A rule of this project forbids that. Do not work around it."
 _TOO_LARGE = (
@@ -39,7 +31,7 @@ class Verdict:
 
     def __init__(self, call: Call, folder: str, reach: Reach | None = None) -> None:
         """`folder` is the session's. Without `reach`, it is as if every checkout were set up."""
-        self.broken: dict[tuple[str, str], RuleData] = {}
+        self.broken: dict[tuple[str, str], Json] = {}
         self.is_too_large = False
         try:
             attempts: dict[str, Attempt | None] = {**attempts_of(call, folder)}
@@ -55,12 +47,12 @@ class Verdict:
     def reason(self) -> str:
         """What the agent is told, or nothing if the call may go ahead."""
         if not self.broken:
-            return f"qortex: {_TOO_LARGE}" * self.is_too_large
+            return f"qortex: {_TOO_LARGE}" if self.is_too_large else ""
         items = dict.fromkeys(map(_item, self.broken.values()))
         return shorten("\n".join([f"qortex: {_FORBIDDEN}", *items]), _LONGEST_REASON)
 
 
-def check(reach: Reach, event: dict[str, Any]) -> dict[str, Any] | None:
+def check(reach: Reach, event: Json) -> Json | None:
     """The reply that denies the call of an event, if a guard forbids it."""
     call = reach.client.call_in(event)
     if not (call.command or call.is_edit):
@@ -74,7 +66,7 @@ def check(reach: Reach, event: dict[str, Any]) -> dict[str, Any] | None:
     return reach.client.denial(event, reason) if (reason := verdict.reason()) else None
 
 
-def guards_in(checkout: str, reach: Reach | None = None) -> tuple[str, list[RuleData]]:
+def guards_in(checkout: str, reach: Reach | None = None) -> tuple[str, list[Json]]:
     """A checkout's project, and its rules that have a guard."""
     with reading() as db:
         place = place_of(db, checkout)
@@ -89,12 +81,13 @@ def guards_in(checkout: str, reach: Reach | None = None) -> tuple[str, list[Rule
 def is_guarded(folder: str) -> bool:
     """Whether the hooks of any client would check a call in a folder."""
     checkouts = checkouts_at(folder)
-    reaches = [Reach(each, checkouts, x) for each in CLIENTS.values() for x in (True, False)]
+    reaches = [Reach(each, checkouts, own) for each in CLIENTS.values() for own in (True, False)]
     with reading() as db:
         return any(each.guards(db, place_of(db, root)) for root in checkouts for each in reaches)
 
 
-def _item(rule: RuleData) -> str:
+def _item(rule: Json) -> str:
+    """A guard's reason, without the slow import that a `Skill` takes."""
     why = rule.get("rationale", "").strip()
     lines = [f"- [{rule['provenance']['id']}] {rule['rule']}"]
     lines += [f"  - Why: {why}"] if why and why != rule["rule"] else []

@@ -4,21 +4,13 @@ A mark is an empty file, `set-up/CLIENT/PROJECT`, so that it outlasts whatever b
 Release 0.3.0 left `set-up/DIGEST`, and put a line of its own into the repository's settings.
 """
 
-from __future__ import annotations
-
 import os
+from collections.abc import Iterable
+from sqlite3 import Connection
 
-from qortex.agents.clients.base import read_bytes
-from qortex.buildlog.places import names_of
+from qortex.agents.clients.base import Client, HookedClient, read_bytes
+from qortex.buildlog.places import Place, names_of
 from qortex.hooks.own_files import own_file
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from sqlite3 import Connection
-
-    from qortex.agents.clients.base import Client, HookedClient
-    from qortex.buildlog.places import Place
 
 MARKS = "set-up"
 PERSONAL = "--personal"

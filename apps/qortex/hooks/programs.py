@@ -1,7 +1,8 @@
 """What we know of common programs: which ones run another, and which files they change."""
 
 import os
-from itertools import pairwise
+import re
+from itertools import dropwhile, pairwise
 
 # Each runs the words that follow its own options. The text lists the options that take a value.
 WRAPPERS = {
@@ -54,7 +55,7 @@ def behind(words: list[str], runners: dict[str, str]) -> list[str] | None:
     if not words:
         return None
     if _is_assignment(words[0]):
-        return words[next((n for n, x in enumerate(words) if not _is_assignment(x)), len(words)) :]
+        return [*dropwhile(_is_assignment, words)]
     name = os.path.basename(words[0])
     if name.rstrip("0123456789.") in ("py", "python") and "python -m" in runners:
         options = words[1 : len(words) - len(_operands_on(words[1:], "-X -W"))]
@@ -122,32 +123,23 @@ def edited_by(words: list[str]) -> list[str]:
     operands = _operands(arguments, "-m --exclude" if program in _CHANGE_LAST else "")
     if program not in _CHANGE_LAST | {"mv"} or not operands:
         return operands
-    folders = [x.partition("=")[2] for x in arguments if x.startswith("--target-directory=")]
-    if program != "rsync":
-        folders += [x for last, x in pairwise(arguments) if last == "-t"]
-    sources = [x for x in operands if x not in folders] if folders else operands[:-1]
-    target = (folders or operands)[-1]
+    folders = re.findall(r"--target-directory=(\S+)", " ".join(arguments))
+    folders += [word for last, word in pairwise(arguments) if last == "-t" and program != "rsync"]
+    sources = [each for each in operands if each not in folders] if folders else operands[:-1]
+    written = [target := (folders or operands)[-1]]
     # If the target is a folder, it stays, and gets a file for each source.
     if folders or len(sources) > 1 or target.endswith(("/", ".")):
-        written = [os.path.join(target, os.path.basename(x.rstrip("/")) or "x") for x in sources]
-    else:
-        written = [target]
+        written = [f"{target}/{os.path.basename(each.rstrip('/'))}" for each in sources]
     return written + (sources if program == "mv" else [])
 
 
 def _edited_in_place(arguments: list[str]) -> list[str]:
-    # After one of these letters comes its value, as in `-Mstrict`, and no more options.
-    flags = [x[1:] for x in arguments if x[:1] == "-" and x[:2] != "--" and " " not in x]
-    flags = [each[: _first_of("iefMmIFCxd", each) + 1] for each in flags]
-    if not any(x.endswith("i") for x in flags) and "--in-place" not in " ".join(arguments):
+    # Only letters that take no value may come first: `-Mstrict` has no `-i`.
+    if not any(re.match(r"-[0-9Eanlprsuwz]*i|--in-place", each) for each in arguments):
         return []
-    scripts = " ".join(["--expression", *(f"-{x}" for x in flags if x.endswith(("e", "f")))])
-    operands = [*filter(None, _operands(arguments, scripts))]  # macOS needs `-i ''`.
-    return operands if {*scripts.split()} & {*arguments} else operands[1:]
-
-
-def _first_of(letters: str, text: str) -> int:
-    return next((at for at, letter in enumerate(text) if letter in letters), len(text))
+    scripts = [each for each in arguments if re.fullmatch(r"-[a-hl-z]*[ef]|--expression", each)]
+    operands = [*filter(None, _operands(arguments, " ".join(scripts)))]  # macOS needs `-i ''`.
+    return operands if scripts else operands[1:]
 
 
 def _operands(arguments: list[str], values: str = "") -> list[str]:

@@ -1,7 +1,5 @@
 """One run of a hook, from stdin to stdout. Whatever goes wrong, the agent carries on."""
 
-from __future__ import annotations
-
 import _thread
 import json
 import os
@@ -10,14 +8,10 @@ import time
 
 from qortex._rulebase.checkouts import checkouts_at
 from qortex.agents.clients import CLIENTS
-from qortex.agents.clients.base import MCP_TOOLS
+from qortex.agents.clients.base import MCP_TOOLS, HookedClient, Json
 from qortex.buildlog.guards import place_of, reading
 from qortex.hooks.marks import Reach
 from qortex.hooks.own_files import keep_failure
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from qortex.agents.clients.base import HookedClient, Json
 
 _PATIENCE = 3.0
 _LEAST_WORK = 0.03
@@ -68,7 +62,8 @@ def reply_to(client: HookedClient, event: Json, is_personal: bool = False) -> Js
         from qortex.hooks.lapses import lapses_in
 
         if lapses := lapses_in(place.checkout, is_start=moment == "start"):
-            said = [(reply or {}).get("systemMessage"), *(f"qortex: {x}; {y}." for x, y in lapses)]
+            said = [f"qortex: {what}; {remedy}." for what, remedy in lapses]
+            said.append((reply or {}).get("systemMessage", ""))
             return (reply or {}) | client.message("\n".join(filter(None, said)))
     return reply
 

@@ -2,15 +2,12 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from qortex._system import json_text
-from qortex.agents.clients.base import MCP_TOOLS, HookedClient
+from qortex.agents.clients.base import MCP_TOOLS, HookedClient, Json
 from qortex.agents.launching import launcher
 from qortex.hooks.marks import PERSONAL
 from qortex.interop import InteropError
-
-Json = dict[str, Any]
 
 
 class SettingsError(InteropError):
@@ -58,7 +55,9 @@ class HookFile:
         for event, moment in client.moments.items():
             if not isinstance(self._events.get(event, []), list):
                 raise SettingsError(f"{self.path}: expected a list as `hooks.{event}`")
-            found = [(group.get("matcher"), x["command"]) for _, group, x in self._ours(event)]
+            found = [
+                (group.get("matcher"), hook["command"]) for _, group, hook in self._ours(event)
+            ]
             is_new = additions[event] != own.get(event, {})
             if is_new or found != [(matchers.get(moment), command)]:
                 matcher = matchers.get(moment)

@@ -19,7 +19,6 @@ from qortex.buildlog.guards import reading
 from qortex.buildlog.places import Place, names_in_use, names_of
 from qortex.buildlog.visits import visit
 from qortex.graph import Graph
-from qortex.graph.checkouts import rename_project
 from qortex.hooks.marks import MARKS, has_old_line, is_marked, mark_of
 from qortex.hooks.own_files import SYNC_MARK, failure_file, own_file
 from qortex.hooks.settings import HookFile
@@ -60,7 +59,7 @@ def set_up(
     # Each file is read before any is written, so that a broken one leaves all as they were.
     texts = {name: _settings_with_hooks(name, root) for name in names}
     if renamed and place.former:
-        rename_project(Graph(), place.former, find_project(root))
+        Graph().rename_project(place.former, find_project(root))
     with visit(Buildlog(), root) as here:
         here.place.settle(here.db, is_renamed=renamed)
     Buildlog().read_instructions(True, folder=root)
@@ -94,7 +93,7 @@ def take_down(names: Sequence[str] = (), folder: StrPath | None = None) -> list[
         place = Place(db, str(root))
         known, in_use = place.names | {project_at(str(root)).id}, names_in_use(db)
         if not in_use:  # The store is gone, so any mark may still count.
-            in_use = {x for name in ALL_CLIENTS for x in list_names(own_file(f"{MARKS}/{name}"))}
+            in_use = {mark.name for mark in Path(own_file(MARKS)).glob("*/*")}
     if place.former:
         with visit(Buildlog(), root) as here:
             here.place.settle(here.db, is_renamed=False)
@@ -107,14 +106,14 @@ def take_down(names: Sequence[str] = (), folder: StrPath | None = None) -> list[
             remove(mark_of(client, project))
         # The marks of deleted repositories keep nothing.
         is_last = os.path.isdir(own_file(f"{MARKS}/{name}")) and not is_marked(client, in_use)
-        if name in CLIENTS:
-            places = [root] * has_old_line(CLIENTS[name], str(root)) + [None] * is_last
-            for file in (HookFile(CLIENTS[name], each) for each in places):
-                files += [file.path] * write_settings(file.path, file.without_hooks())
+        if name in CLIENTS and has_old_line(CLIENTS[name], str(root)):
+            files += _take_out(HookFile(CLIENTS[name], root))
         if is_last:
+            files += _take_out(HookFile(CLIENTS[name])) if name in CLIENTS else []
             shutil.rmtree(own_file(f"{MARKS}/{name}"), ignore_errors=True)
             remove(failure_file(name))
-        files += [root / client.server_file] * unregister_server(name, root)
+        if unregister_server(name, root):
+            files.append(root / client.server_file)
         if files or was_marked:
             changes.append(Change(name, "removed", _shown(files, root)))
     if was_set_up and not _has_a_client(known, root):
@@ -154,6 +153,10 @@ def _settings_with_hooks(name: str, root: Path) -> dict[Path, str]:
         return {personal.path: personal.with_hooks()}
     old = HookFile(client, root)
     return {personal.path: personal.with_hooks(old.additions()), old.path: old.without_hooks()}
+
+
+def _take_out(file: HookFile) -> list[Path]:
+    return [file.path] if write_settings(file.path, file.without_hooks()) else []
 
 
 def _has_a_client(names: set[str], root: Path) -> bool:

@@ -48,7 +48,7 @@ def _of_known(program: str, head: str, written: list[str], arguments: list[str])
     options = [*names, " ".join(names), *(f"-{''.join(each)}" for each in [*letters, *clusters])]
     whole = [*arguments]
     for at in values:
-        whole[at] = whole[at].replace("-", _NO_OPTION, whole[at].startswith("-"))
+        whole[at] = re.sub("^-", _NO_OPTION, whole[at])
     before = written[: len(written) - len(arguments)]
     return {
         " ".join([program, *before, *whole]),
@@ -70,12 +70,14 @@ def _read_options(
             operands += arguments[at:]
             break
         if word.startswith("--"):
-            values += [at + 1] * (f"{word}=" in known.values())
+            if f"{word}=" in known.values():
+                values.append(at + 1)
             names.append(word)
         elif word.startswith("-"):
             for place, letter in enumerate(word[1:_MOST_OPTIONS], 2):
                 if known.get(letter, "").endswith("="):
-                    values += [at + 1] * (place == len(word))
+                    if place == len(word):
+                        values.append(at + 1)
                     break
                 letters.append(letter.lower() if (head, letter) == ("rm", "R") else letter)
                 if head == "git commit" and letter in "uS":  # What follows is its value.
@@ -94,4 +96,4 @@ def _as_text(word: str) -> str:
     """A word with a space in it was quoted, and is an option only as `--name=text` or `-mtext`."""
     if "-" not in word or len(word.split(None, 1)) == 1:
         return word
-    return re.sub(r"(?<![\w-])(?!\A(?:--[\w-]+=|-\w))-+", lambda x: _NO_OPTION * len(x[0]), word)
+    return re.sub(r"(?<![\w-])(?!\A(?:--[\w-]+=|-\w))-+", _NO_OPTION, word)

@@ -43,7 +43,7 @@ def test_a_failure_mended_twice_reaches_another_repository_after_one_review(clie
     assert LESSON not in qortex("review", "--json", cwd=shop).stdout
     client.run(shop, "Do the second task", mending)
     assert LESSON not in client.run(blog, matching).sent()
-    assert LESSON in qortex("review", stdin="e\n", cwd=shop).stdout
+    assert LESSON in qortex("review", stdin="v\n", cwd=shop).stdout
 
     assert f"] {LESSON}" in client.run(blog, matching).sent(0)
     assert LESSON not in client.run(blog, other).sent()

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from qortex import hooks
-from qortex.buildlog import Buildlog
+from qortex.buildlog import Buildlog, markdown_item
 from tests.apps.hooks.places import git, worktree
 from tests.apps.hooks.support import Claude, Codex, Gemini, import_rules, repository
 from tests.apps.rulebase.support import command
@@ -87,14 +87,18 @@ def test_a_command_is_judged_in_its_session_and_where_it_runs(shop, tmp_path):
 
 def test_a_guard_keeps_to_its_projects_in_any_case_and_to_the_chosen_domains(shop):
     import_rules(
-        {"rule": "a", "guard": {"commands": ["a"]}, "projects": ["SHOP"]},
+        {"rule": "a", "guard": {"commands": ["a"]}, "projects": ["SHOP"], "rationale": "So"},
         {"rule": "b", "guard": {"commands": ["b"]}, "projects": ["blog"]},
         {"rule": "c", "guard": {"commands": ["c"]}, "domain": "web"},
         {"rule": "d", "guard": {"commands": ["d"]}, "domain": "data"},
     )
     Buildlog().set_project_scope(["web"])
     agent = Claude(shop)
-    assert [line for line in "abcd" if agent.denial(agent.shell(line))] == ["a", "c"]
+    reasons = {line: reason for line in "abcd" if (reason := agent.denial(agent.shell(line)))}
+    assert [*reasons] == ["a", "c"]
+    # A guard is found and worded without the code that serves a rule, and must agree with that.
+    served = {each.rule: markdown_item(each) for each in Buildlog().rules()}
+    assert {line: reason.partition("\n")[2] for line, reason in reasons.items()} == served
 
 
 def test_a_guard_that_is_taken_away_stops_at_once(shop):

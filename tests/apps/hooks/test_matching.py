@@ -94,6 +94,10 @@ truncate -s 0 generated/a
 dd if=b of=generated/a
 rm -rf generated
 rm -rf api
+mv api old
+sed -Ei.bak s/a/b/ generated/a
+perl -i -pe s/a/b/ generated/a
+cp --target-directory=generated b
 rm gener*/a
 """
 HARMLESS = r"""
@@ -148,6 +152,7 @@ echo x > docs/generated/a
 find . -name '*.pyc' -delete
 find generated -exec cat {} +
 rm -rf docs
+mv b api
 """
 
 

@@ -1,22 +1,19 @@
 """What each client's module states, and what most clients have in common."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
+from collections.abc import Callable, Iterator, Mapping
 
 from qortex.agents.clients.calls import Call, text_of
 from qortex.agents.clients.transcripts import Transcript
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Mapping
-    from typing import Any, ClassVar
+    from typing import Any
 
-    Json = dict[str, Any]
-    Has = Callable[[str], bool]
-
+Json = dict[str, "Any"]
+Has = Callable[[str], bool]
 MCP_TOOLS = "buildlog_"
 """What the name of each of our MCP tools holds, whatever a client puts before it."""
 COMMON_EVENTS = {
@@ -55,9 +52,9 @@ class HookedClient(Client):
 
     settings_file: str
     """The name of the file that has its hooks, in its home or in a repository's folder for it."""
-    moments: ClassVar[Mapping[str, str]]
+    moments: Mapping[str, str]
     """What each of its events is to us."""
-    tools: ClassVar[Mapping[str, str]]
+    tools: Mapping[str, str]
     """The kind of each tool that runs commands or touches files: shell, edit or read."""
     transcripts: tuple[str, ...]
     """Globs in its home."""
@@ -171,7 +168,7 @@ def read_bytes(path: str) -> bytes:
         return file.read(2**20)
 
 
-def first_setting(files: list[str], *keys: str) -> tuple[str, Any]:
+def first_setting(files: list[str], *keys: str) -> tuple[str, "Any"]:
     """The first of these JSON or TOML files that has a setting, and its value there."""
     import tomllib
 

@@ -1,19 +1,12 @@
 """Claude Code."""
 
-from __future__ import annotations
-
 import os
 import re
+from collections.abc import Iterator
 
-from qortex.agents.clients.base import COMMON_EVENTS, HookedClient, first_setting
+from qortex.agents.clients.base import COMMON_EVENTS, Has, HookedClient, Json, first_setting
 from qortex.agents.clients.calls import Call, text_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from qortex.agents.clients.base import Has, Json
-    from qortex.agents.clients.transcripts import Transcript
+from qortex.agents.clients.transcripts import Transcript
 
 _OWN_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")

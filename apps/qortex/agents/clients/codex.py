@@ -1,21 +1,20 @@
 """Codex."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
+from collections.abc import Iterator, Mapping
 
-from qortex.agents.clients.base import COMMON_EVENTS, HookedClient, first_setting, read_bytes
+from qortex.agents.clients.base import (
+    COMMON_EVENTS,
+    Has,
+    HookedClient,
+    Json,
+    first_setting,
+    read_bytes,
+)
 from qortex.agents.clients.calls import Call, text_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import ClassVar
-
-    from qortex.agents.clients.base import Has, Json
-    from qortex.agents.clients.transcripts import Transcript
+from qortex.agents.clients.transcripts import Transcript
 
 _OVERRIDE = "AGENTS.override.md"
 _PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)"
@@ -29,7 +28,7 @@ class Codex(HookedClient):
     variables_key = "env_vars"
     settings_file = "hooks.json"
     moments = COMMON_EVENTS | {"SubagentStart": "sub-agent"}
-    tools: ClassVar = {"Bash": "shell", "apply_patch": "edit"}
+    tools: Mapping[str, str] = {"Bash": "shell", "apply_patch": "edit"}
     transcripts = ("sessions/*/*/*/*.jsonl", "archived_sessions/*.jsonl")
     telling = rb'"(?:item_completed|session_meta|function_call(?:_output)?|custom_tool_call)"'
     follows_imports = loads_on_its_way = False

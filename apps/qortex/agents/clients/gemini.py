@@ -1,20 +1,12 @@
 """Gemini CLI."""
 
-from __future__ import annotations
-
 import os
 import re
+from collections.abc import Iterator, Mapping
 
-from qortex.agents.clients.base import HookedClient, first_setting, read_bytes
+from qortex.agents.clients.base import Has, HookedClient, Json, first_setting, read_bytes
 from qortex.agents.clients.calls import Call, text_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import ClassVar
-
-    from qortex.agents.clients.base import Has, Json
-    from qortex.agents.clients.transcripts import Transcript
+from qortex.agents.clients.transcripts import Transcript
 
 _SYSTEM = ("/etc/gemini-cli", "/Library/Application Support/GeminiCli")
 
@@ -24,7 +16,7 @@ class Gemini(HookedClient):
     trust = "trust this folder if Gemini CLI asks"
     server_file = ".gemini/settings.json"
     settings_file = "settings.json"
-    moments: ClassVar = {
+    moments: Mapping[str, str] = {
         "SessionStart": "start",
         "BeforeAgent": "prompt",
         "BeforeTool": "before tool",
@@ -32,7 +24,7 @@ class Gemini(HookedClient):
         "AfterAgent": "stop",
         "SessionEnd": "end",
     }
-    tools: ClassVar = {
+    tools: Mapping[str, str] = {
         "run_shell_command": "shell",
         "read_file": "read",
         "replace": "edit",
