@@ -105,17 +105,17 @@ def retire_rules(db: sqlite3.Connection, name: str, part: Callable[[sqlite3.Row]
     return len(rows)
 
 
-def retire_in_copy(db: sqlite3.Connection, copy: str, original: str) -> None:
-    """Leave a copy's rules inactive, for as long as it has them, if the original ever held them."""
-    names = {"copy": copy, "original": original}
-    db.execute("UPDATE sources SET kind = 'copy' WHERE name = :copy", names)
-    db.execute(
+def retire_in_copy(db: sqlite3.Connection, copy: str, files: Iterable[str]) -> int:
+    """Leave inactive, for as long as a copy has them, its rules that these files ever held."""
+    db.execute("UPDATE sources SET kind = 'copy' WHERE name = :copy", {"copy": copy})
+    return db.execute(
         """INSERT OR IGNORE INTO retired (id, wording, source)
         SELECT id, wording, source FROM rules WHERE source = :copy AND (id, wording) IN (
-            SELECT id, wording FROM rules WHERE source = :original
-            UNION SELECT id, wording FROM retired WHERE source = :original)""",
-        names,
-    )
+            SELECT id, wording FROM (SELECT id, wording, source FROM rules
+                UNION SELECT id, wording, source FROM retired) JOIN sources ON name = source
+            WHERE kind = 'file' AND name IN (SELECT value FROM json_each(:files)))""",
+        {"copy": copy, "files": to_json([*files])},
+    ).rowcount
 
 
 def rename_sources(db: sqlite3.Connection, formers: Iterable[str], name: str) -> None:

@@ -175,7 +175,8 @@ def show(id: str, as_json: bool) -> None:
         "evidence": f"{amount(story.supports)} for{named}, {amount(story.challenges)} against",
         "score": f"{story.score:+.2f}",
     }
-    say(whole(story.state, msgspec.structs.replace(story.rule, projects=story.served_in)))
+    names = story.rule.projects and story.served_in
+    say(whole(story.state, msgspec.structs.replace(story.rule, projects=names)))
     say_table(((f"{name}:", value) for name, value in facts.items() if value), "  ")
     say("history:")
     say_table(

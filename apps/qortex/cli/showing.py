@@ -69,9 +69,7 @@ def sightings(record: RuleRecord) -> str:
 
 
 def places(record: RuleRecord) -> str:
-    """Where a rule is served. A proposal is served at most where it was learned."""
-    names = record.served_in if record.state == "active" else record.projects
-    return printable(", ".join(names)) or "every project"
+    return printable(", ".join(record.served_in)) or "every project"
 
 
 def whole(label: str, rule: Rule, more: Facts | None = None) -> str:

@@ -1,15 +1,34 @@
-"""Decisions that travel between graphs: in an export, or in a seed that a relay brings."""
+"""What a graph knows of others: which came before it, and what their reviewers have decided."""
 
 import sqlite3
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
+
+import msgspec
 
 from qortex._rulebase.database import Store, column, put_setting, setting, store_id, transaction
 from qortex._rulebase.identity import fingerprint
 from qortex._rulebase.rule_files import rules_in
 from qortex._system.files import read_regular
-from qortex.graph.lineage import read_lineage
 from qortex.interop import MAX_DOCUMENT_BYTES, InvalidDocument, SeedSpool
+
+
+class Lineage(msgspec.Struct):
+    """The graphs that have projected from one root. It outlives a store that is replaced."""
+
+    graphs: set[str] = set()
+    revision: int = 0
+
+
+def read_lineage(store: Store) -> Lineage:
+    with suppress(FileNotFoundError, msgspec.DecodeError):
+        return msgspec.json.decode(lineage_file(store).read_bytes(), type=Lineage)
+    return Lineage()
+
+
+def lineage_file(store: Store) -> Path:
+    return Path(store.path).with_suffix(".json")
 
 
 def withdrawn(db: sqlite3.Connection) -> list[str]:

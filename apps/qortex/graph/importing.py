@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -169,8 +169,7 @@ def forget_source(store: Store, path: StrPath) -> int:
         known = {*column(db, query)} & {*names, os.fspath(path)}
         if not (found := known | {name for name, _ in _sources_under(db, names)}):
             raise InvalidArgument(f"no file was imported from {printable(str(path))}")
-        for name in found:
-            _end_copies(db, name, found)
+        _end_copies(db, found)
         return forget_sources(db, found)
 
 
@@ -195,20 +194,14 @@ def _check_none_is_lost(db: sqlite3.Connection, source: Source, rows: list[sqlit
         raise NeedsConsent(f"{source.path} would {what}", lost)
 
 
-def _end_copies(db: sqlite3.Connection, name: str, forgotten: Collection[str]) -> None:
-    """Keep exports from serving the rules of a source that is about to be forgotten."""
-    rows = db.execute(
-        """SELECT DISTINCT source, kind, path FROM rules JOIN sources ON name = source
-        WHERE kind IN ('copy', 'file') AND source != :name AND id IN (
-            SELECT id FROM rules JOIN sources ON name = source WHERE name = :name AND kind = 'file'
-            UNION SELECT id FROM retired WHERE source = :name)""",
-        {"name": name},
-    ).fetchall()
-    for other, kind, path in rows:
+def _end_copies(db: sqlite3.Connection, forgotten: set[str]) -> None:
+    """Keep exports from serving the rules of the sources that are about to be forgotten."""
+    query = "SELECT name, kind, path FROM sources WHERE kind IN ('copy', 'file') AND path NOTNULL"
+    for name, kind, path in db.execute(query).fetchall():
         with suppress(OSError, InvalidDocument):
             # Earlier releases took an export of 0.2.0 for a file that a person wrote.
-            if other not in forgotten and (kind == "copy" or is_copy(load_rules(path).data)):
-                retire_in_copy(db, other, name)
+            is_export = name not in forgotten and (kind == "copy" or is_copy(load_rules(path).data))
+            if is_export and retire_in_copy(db, name, forgotten):
                 advice = "to keep them, forget that file and import it again"
                 logger.warning("their copies in %s end too; %s", path, advice)
 

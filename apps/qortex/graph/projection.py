@@ -9,17 +9,18 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from qortex._rulebase.arguments import argument
 from qortex._rulebase.database import Store, put_setting, setting, store_id, transaction
 from qortex._rulebase.errors import InvalidArgument
 from qortex._rulebase.evidence import NO_EVIDENCE, Evidence
 from qortex._rulebase.rule_files import INSTRUCTIONS, RuleData, rules_in, stored_rules
 from qortex._system.clock import as_utc
-from qortex._system.files import read_regular
+from qortex._system.files import replace_file
 from qortex.contracts import Seed
-from qortex.graph.decided import withdrawn
+from qortex.graph.decided import lineage_file, read_lineage, withdrawn
 from qortex.graph.domains import known_domains
-from qortex.graph.lineage import read_lineage, write_lineage
 from qortex.graph.rules import active_rows, best_first
 from qortex.interop import (
     MAX_DOCUMENT_BYTES,
@@ -31,6 +32,7 @@ from qortex.interop import (
     SeedSpool,
     domain_of,
     get_contract,
+    load_document,
     write_seed_to_pending,
     write_yaml,
 )
@@ -117,7 +119,7 @@ def with_revision(
         put_setting(db, "revision", lineage.revision)
         put_setting(db, "replaces", sorted(formers))
         lineage.graphs.add(covers["graph"])
-        write_lineage(store, lineage)
+        replace_file(lineage_file(store), msgspec.json.encode(lineage), durable=False)
     return seed
 
 
@@ -171,8 +173,7 @@ def clear_superseded(spool: SeedSpool, seed: dict[str, Any]) -> None:
     for path in [p for p in spool.paths(spool.pending) if new and p.suffix == ".json"]:
         # A consumer may take it first, and then there is nothing left to do.
         with suppress(OSError, InvalidDocument):
-            older = spool.parse(path.name, read_regular(path, MAX_DOCUMENT_BYTES)).data
-            old = older["metadata"].get("covers", {})
+            old = load_document(path, Seed).data["metadata"].get("covers", {})
             if (
                 old.get("graph") in (new["graph"], *new.get("replaces", ()))
                 and new.get("domain") in (None, old.get("domain"))

@@ -57,14 +57,14 @@ def propose(
     if not row.get("erased"):
         add_aliases(db, row["id"], text, *given)
     if row.get("spreads"):
-        _serve_where_learned(db, row["id"])
+        serve_where_learned(db, row["id"])
     if not known:
         add_domains(db, [origin["domain"]])
         record(db, row["id"], "proposed", source=project)
     return not known
 
 
-def _serve_where_learned(db: sqlite3.Connection, rule_id: str) -> None:
+def serve_where_learned(db: sqlite3.Connection, rule_id: str) -> None:
     """Add the projects that have learned an approved rule since its approval."""
     source = Source(f"review:{rule_id}", "review")
     held = column(db, "SELECT body FROM rules WHERE source = :name", name=source.name)

@@ -69,8 +69,6 @@ def approve_rules(
         older = [resolve(db, name) for name in argument(replaces, list[str], "replaces")]
         if not {*older}.isdisjoint(chosen):
             raise InvalidArgument("a rule cannot replace itself")
-        for rule_id in dict.fromkeys(older) if chosen else ():
-            _replace(db, rule_id, chosen[0])
         for group in [chosen] if text is not None and chosen else [[each] for each in chosen]:
             rule = _wordings(db, group[0])[0]
             # The new words may be those of another proposal, which then joins this rule too.
@@ -82,6 +80,8 @@ def approve_rules(
             rule = {name: value for name, value in rule.items() if value or name not in changes}
             rule["provenance"] |= origin
             approved.append(_approve(db, joined, rule, follows))
+        for rule_id in dict.fromkeys(older) if chosen else ():
+            _replace(db, rule_id, chosen[0])
     return approved
 
 
@@ -123,7 +123,6 @@ def remove_rules(store: Store, ids: Iterable[str], domain: str | None = None) ->
             rows = _rows_of(db, rule_id, domain)
             if domain is not None and not rows:
                 raise UnknownRule(f"no rule in the domain {domain!r} has the id {rule_id!r}")
-            _refuse_instructions(rule_id, rows)
             if _wordings(db, rule_id):
                 _reject(db, rule_id)
             else:
@@ -170,8 +169,6 @@ def _scope(
 
 
 def _replace(db: sqlite3.Connection, rule_id: str, successor: str) -> None:
-    rows = _rows_of(db, rule_id)
-    _refuse_instructions(rule_id, rows)
     # An imported rule becomes a rejected proposal, so that its file does not bring it back.
     db.execute(
         """INSERT INTO proposals (wording, fingerprint, id, state, kind, confidence, follows, body)
@@ -184,20 +181,16 @@ def _replace(db: sqlite3.Connection, rule_id: str, successor: str) -> None:
     _reject(db, rule_id, "replaced", source=successor)
 
 
-def _refuse_instructions(rule_id: str, rows: list[sqlite3.Row]) -> None:
-    for row in rows:
-        if row["kind"] == "instructions":
-            raise UnknownRule(
-                f"each checkout reads {rule_id!r} from its own file; edit {row['path']}"
-            )
-
-
 def _rows_of(db: sqlite3.Connection, rule_id: str, domain: str | None = None) -> list[sqlite3.Row]:
-    return db.execute(
+    """The rows to retire for a rule. Raises `UnknownRule` if only its own file can retire it."""
+    rows = db.execute(
         """SELECT number, source, domain, kind, path FROM rules JOIN sources ON name = source
         WHERE id = :id AND ifnull(:domain, domain) = domain""",
         {"id": rule_id, "domain": domain},
     ).fetchall()
+    if files := [row["path"] for row in rows if row["kind"] == "instructions"]:
+        raise UnknownRule(f"each checkout reads {rule_id!r} from its own file; edit {files[0]}")
+    return rows
 
 
 def _retire(db: sqlite3.Connection, rows: list[sqlite3.Row]) -> None:

@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Sequence
-from itertools import product
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -52,7 +51,8 @@ class RuleRecord(Standing):
     """A rule with its evidence.
 
     For a rule that came in emissions, `kind` says as what, `count` how often, `projects` from
-    where, and `mistakes` what it mended there. `served_in` has the names of `rule.projects`.
+    where, and `mistakes` what it mended there. `served_in` names the only projects that may
+    be served it, which for a proposal are those that learned it.
 
     In a review, `similar_to` is the id of a proposal with nearly the same words, and `resembles`
     is such an active rule. It `opposes` the rules and earlier proposals that advise the reverse in
@@ -225,12 +225,8 @@ def _examine(db: sqlite3.Connection, records: list[RuleRecord]) -> None:
 
 
 def _share_a_project(one: RuleRecord, other: RuleRecord) -> bool:
-    ours, theirs = (
-        [f"/{name.lower()}" for name in (r.served_in if r.state == "active" else r.projects)]
-        for r in (one, other)
-    )
-    pairs = product(ours, theirs)
-    return not (ours and theirs) or any(a.endswith(b) or b.endswith(a) for a, b in pairs)
+    pairs = [(f"/{a}".lower(), f"/{b}".lower()) for a in one.served_in for b in other.served_in]
+    return not pairs or any(a.endswith(b) or b.endswith(a) for a, b in pairs)
 
 
 def _scored(db: sqlite3.Connection, rows: Sequence[sqlite3.Row]) -> list[Scored]:
@@ -254,9 +250,6 @@ def _records(db: sqlite3.Connection, scored: list[Scored], state: State) -> list
         RuleRecord(as_rule(body), state, **evidence.for_seed(), score=round(score, 3))
         for _, body, evidence, score in scored
     ]
-    names = dict(db.execute("SELECT id, address FROM projects WHERE address NOTNULL").fetchall())
-    for record in records:
-        record.served_in = [names.get(each, each) for each in record.rule.projects or ()]
     by_id = {each.id: record for each, record in zip(scored, records, strict=True)}
     for rule_id, kind, times, project, description, context in db.execute(
         """SELECT proposals.id, kind, times, ifnull(address, sightings.project),
@@ -272,4 +265,8 @@ def _records(db: sqlite3.Connection, scored: list[Scored], state: State) -> list
         record.projects = sorted({*record.projects, project} - {""})
         if description:
             record.mistakes.append(f"{description}\n{context}" if context else description)
+    names = dict(db.execute("SELECT id, address FROM projects WHERE address NOTNULL").fetchall())
+    for record in records:
+        chosen = [names.get(each, each) for each in record.rule.projects or ()]
+        record.served_in = chosen if state == "active" else record.projects
     return records

@@ -346,3 +346,10 @@ def test_guard_that_review_offers_stops_the_failing_command_and_never_the_fix(sh
     guard = interop.json_value(graph.show_rule(rule_id).rule.guard)
     lines = [attempts_of(Call(each.replace("...", "12")), str(shop)) for each in (failed, fix)]
     assert [any(each.breaks(guard) for each in line.values()) for line in lines] == [True, False]
+
+
+def test_lesson_can_replace_an_imported_rule_that_has_its_own_words(shop):
+    add(curated({"id": "old", "rule": "Use pnpm", "projects": ["blog"]}))
+    learn("Use pnpm")
+    [new] = graph.approve_rules(proposals().values(), replaces=["old"])
+    assert [each.rule for each in graph.list_rules()] == [new]
