@@ -87,11 +87,6 @@ def index_rule(
     )
 
 
-def purge_index(db: sqlite3.Connection) -> None:
-    """Drop the words of removed and replaced rules, which FTS5 otherwise keeps for a while."""
-    db.execute("INSERT INTO rule_words (rule_words) VALUES ('rebuild')")
-
-
 def relevance(db: sqlite3.Connection, task: str, among: Collection[int]) -> dict[int, float]:
     """For each rule that shares a word with the task, its BM25 as a share of the best one's."""
     wanted = set(among)

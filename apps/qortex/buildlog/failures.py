@@ -63,24 +63,26 @@ def record_failures(here: Visit, failures: Sequence[Failure]) -> tuple[int, list
         keys = _store(here.db, here.project, failures)
         for key in sorted({*keys}):
             rows = here.db.execute(
-                """SELECT rowid, made, command, error, fix, paths, proposed FROM failures
-                WHERE project = :project AND key = :key ORDER BY proposed IS NULL, made""",
+                """SELECT rowid, made, command, error, fix, paths, proposed, has_arguments
+                FROM failures WHERE project = :project AND key = :key
+                ORDER BY proposed IS NULL, made""",
                 {"project": here.project, "key": key},
             ).fetchall()
             for group in _groups(rows):
-                if len(group) > 1 and not all(row["proposed"] for row in group):
-                    recurrences.append(_propose(here, group))
+                new = [row for row in group if not (row["proposed"] or row["has_arguments"])]
+                if new and len(group) > 1:
+                    recurrences.append(_propose(here, group, new))
     return len(keys), sorted(recurrences, key=lambda each: -each.sessions)
 
 
-def _propose(here: Visit, group: list[sqlite3.Row]) -> Recurrence:
+def _propose(here: Visit, group: list[sqlite3.Row], new: list[sqlite3.Row]) -> Recurrence:
     """All of a group's mistakes have one resolution, so the graph makes one proposal of them."""
-    fixes = Counter(row["fix"] for row in group)
-    usual = max(group, key=lambda row: (fixes[row["fix"]], -len(row["fix"])))
+    fixes = Counter(row["fix"] for row in new)
+    usual = max(new, key=lambda row: (fixes[row["fix"]], -len(row["fix"])))
     text = group[0]["proposed"] or _as_rule(usual)
     rules = skills_of(here.db, rules_in_scope(here))
     named: dict[str, str] = {}
-    for row in (row for row in group if not row["proposed"]):
+    for row in new:
         prescribers = [each for each in rules if _prescribes(each.rule, row)][:_MOST_PRESCRIBERS]
         culprits = [(_place(each, here.checkout), each.rule) for each in prescribers]
         named |= dict(culprits)

@@ -36,9 +36,9 @@ class Ranked(NamedTuple):
     """A rule that may be served, and what is believed of it."""
 
     rule: Candidate
-    evidence: Evidence
-    score: float
-    deviation: float
+    evidence: Evidence = NO_EVIDENCE
+    score: float = 0
+    deviation: float = 0
 
 
 def rank(
@@ -77,7 +77,7 @@ def draw(
 def take(
     db: sqlite3.Connection,
     session: dict[str, Any],
-    ranked: Iterable[tuple[Candidate, float]],
+    ranked: Iterable[Ranked],
     k: int,
     skip: Skip,
 ) -> list[Skill]:
@@ -88,16 +88,17 @@ def take(
     skills: list[Skill] = []
     queue, taken, unreviewed = [*ranked], [], 0
     had, first_round = {*session.get("served", ())}, len(queue)
-    for place, (rule, score) in enumerate(queue):
+    for place, each in enumerate(queue):
+        rule = each.rule
         if len(skills) >= k and not rule.is_pinned:
             break
         if rule.identity in had or not _is_stored(db, rule):
             continue
         is_surplus = not rule.is_approved and 10 * unreviewed >= _UNREVIEWED_IN_TEN * k
         if is_surplus and place < first_round:
-            queue.append((rule, score))
+            queue.append(each)
             continue
-        [skill] = skills_of(db, [rule], [score])
+        [skill] = skills_of(db, [rule], [each.score])
         if not (skip and skip(skill)):
             skills.append(skill)
             unreviewed += not rule.is_approved

@@ -1,4 +1,4 @@
-"""A session as it is stored: plain data, since a hook has no time to load `Session`."""
+"""What is stored of a session, as plain data, since a hook has no time to load `Session`."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import os
 import time
 from datetime import UTC, datetime
 
-from qortex._rulebase.database import column, to_json
+from qortex._rulebase.database import column, to_json, transaction
 from qortex._system.text import printable
 from qortex.buildlog.scope import Candidate
 
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 SESSION_SECONDS = 24 * 3600
 _MOST_PATHS_KEPT = 20
+# A session that is resumed after this long is only read from its start again.
+_POSITION_SECONDS = 7 * 24 * 3600
 
 
 def new_session(here: Visit, session_id: str | None, **fields: Any) -> SessionData:
@@ -95,3 +97,20 @@ def rules_of(here: Visit, session: SessionData) -> list[Candidate]:
         had = [each for each in rules if each.identity in session.get("served", ())]
         found |= {each.identity: each for each in had or rules[:1]}
     return [*found.values()]
+
+
+def position_in(here: Visit, path: str) -> int:
+    """The byte from which a transcript has yet to be read."""
+    query = "SELECT position FROM transcripts WHERE path = :path"
+    return int(next(iter(column(here.db, query, path=printable(path))), 0))
+
+
+def save_position(here: Visit, path: str, position: int) -> None:
+    now = time.time()
+    with transaction(here.db):
+        here.db.execute(
+            "REPLACE INTO transcripts (path, position, made) VALUES (:path, :position, :now)",
+            {"path": printable(path), "position": position, "now": now},
+        )
+        old = {"old": now - _POSITION_SECONDS}
+        here.db.execute("DELETE FROM transcripts WHERE made < :old", old)

@@ -37,7 +37,7 @@ from qortex.buildlog.open_sessions import (
 from qortex.buildlog.outbox import enqueue, recording
 from qortex.buildlog.records import Skill, skills_of
 from qortex.buildlog.scope import in_checkout, rules_in_scope
-from qortex.buildlog.selection import GENERAL, Skip, draw, rank, take
+from qortex.buildlog.selection import GENERAL, Ranked, Skip, draw, rank, take
 from qortex.buildlog.session_records import (
     new_session,
     resume_session,
@@ -90,12 +90,10 @@ class Session(msgspec.Struct, kw_only=True, dict=True):
             index_new_rules(here)
             if best:
                 in_scope, query = rules_in_scope(here, files=files), " ".join([task, *files])
-                found = [
-                    (e.rule, e.score) for e in draw(here.db, in_scope, self.error_class, query)
-                ]
+                found = draw(here.db, in_scope, self.error_class, query)
             else:
                 matches = rules_for_task(here, task, files) + rules_for_files(here, files)
-                found = [(each, 0) for each in matches]
+                found = [*map(Ranked, matches)]
             with transaction(here.db):
                 data = resume_session(here, self.id)
                 data["paths"] = [*data.get("paths", ()), *ErasedTexts(here.db).clean(files)]
@@ -204,7 +202,7 @@ def start_session(
         with recording(store, here.db):
             for earlier in open_sessions(here, data["id"]):
                 save_session(here, earlier, is_open=False)
-            skills = take(here.db, data, [(e.rule, e.score) for e in ranked], k, skip)
+            skills = take(here.db, data, ranked, k, skip)
             save_session(here, data, is_open=True)
         note_started(data)
         return _as_session(here, data, is_open=True, skills=skills)

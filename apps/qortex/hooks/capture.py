@@ -122,7 +122,7 @@ def _read_noted(note: str, seconds: float) -> bool:
 
 def _read_new_rows(here: Visit, client: HookedClient, path: str) -> None:
     """The rows of a failure whose fix may yet come are read again the next time."""
-    from qortex.buildlog.positions import position_in, save_position
+    from qortex.buildlog.session_records import position_in, save_position
 
     start = position_in(here, path)
     transcript = client.read_transcript(path, start if start <= os.path.getsize(path) else 0)
@@ -133,12 +133,10 @@ def _read_new_rows(here: Visit, client: HookedClient, path: str) -> None:
         if remember(here, transcript.lessons):
             _hand_over_soon()
     if _may_hold_a_fix(calls):
-        from qortex.hooks.summaries import failures_in
+        from qortex.buildlog.failures import record_failures
+        from qortex.hooks.fixes import failures_in
 
         mended = failures_in(transcript, here.checkout)
-    if mended:
-        from qortex.buildlog.failures import record_failures
-
         if record_failures(here, [*mended.values()])[1]:
             _hand_over_soon()
     end = min([transcript.end, *(call.position for call in _open(calls) if call not in mended)])

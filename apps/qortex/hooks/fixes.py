@@ -1,13 +1,18 @@
 """Finds the commands that failed and then worked in a changed form."""
 
+import os
 import re
-from collections.abc import Iterator, Sequence
+from datetime import datetime
 from difflib import SequenceMatcher
 from itertools import takewhile
-from typing import NamedTuple
 
+from qortex._rulebase.secrets import as_name, redact
+from qortex._system.clock import as_utc
+from qortex._system.text import printable, sanitize_rule_text, shorten
 from qortex.agents.clients.calls import Call
-from qortex.hooks.calls import WINDOW
+from qortex.agents.clients.transcripts import Transcript
+from qortex.buildlog.failures import Failure
+from qortex.hooks.calls import WINDOW, paths_within
 from qortex.hooks.errors import error_line
 from qortex.hooks.outlines import DROPPED, names_in, outline_error, outline_fix
 from qortex.hooks.shell import Command, split_line
@@ -15,6 +20,8 @@ from qortex.hooks.shell import Command, split_line
 _SIMILAR = 0.6
 _MOST_WORDS = 300
 _MOST_COMMANDS = 12
+_MOST_PATHS = 5
+_LONGEST_LINE = 200
 # These look around, or trim another command's output. Only using one wrongly teaches anything.
 _VIEWERS = {"cat", "echo", "find", "grep", "head", "ls", "rg", "sleep", "tail", "true", "wc"}
 _WRONG_USAGE = re.compile(
@@ -32,48 +39,63 @@ _TIMED_OUT = 124
 Change = tuple[list[Command], list[Command]]
 
 
-class Fix(NamedTuple):
-    """`before` is the command in the call that `failed`, and `after` ran in its place.
-
-    They and the `error` have lost their arguments. `paths` are the files that the agent had just
-    read or edited.
-    """
-
-    failed: Call
-    error: str
-    program: str
-    before: str
-    after: str
-    paths: list[str]
-
-
-def find_fixes(calls: Sequence[Call]) -> Iterator[Fix]:
-    """Each failure that a similar command soon mended. With an edit between, the edit did that."""
+def failures_in(transcript: Transcript, checkout: str) -> dict[Call, Failure]:
+    """What to keep of each call that failed, and that a similar command soon mended."""
+    calls, found = [*transcript.calls.values()], {}
     for number, failed in enumerate(calls):
-        if not (failed.has_failed and (error := error_line(failed.output))):
+        if not (error := _own_error(failed)):
             continue
-        is_excused = failed.status == _TIMED_OUT or _NOT_THE_COMMANDS_FAULT.search(error)
-        if is_excused and not _WRONG_USAGE.search(error):
+        if not (change := _fix_for(failed, error, calls[number + 1 : number + 1 + WINDOW])):
             continue
-        line = split_line(failed.command)
-        before = _work(line, error)
-        for later in calls[number + 1 : number + 1 + WINDOW]:
-            commands = split_line(later.command)
-            after = _work(commands, error)
-            # A pipe hides the exit code, so the error must be gone too.
-            if later.status == 0 and not later.has_failed and error not in later.output:
-                if [each.text for each in before] == [each.text for each in after]:
-                    break
-                if change := _replacement(before, after, error) or _preparation(before, after):
-                    old, new = outline_fix(*change, failed.output)
-                    if _telling(old) != _telling(new):
-                        nearby = calls[max(0, number - WINDOW) : number]
-                        paths = [path for call in nearby for path in call.paths]
-                        program = change[0][-1].program
-                        yield Fix(failed, outline_error(error, line), program, old, new, paths)
-                    break
-            if later.is_edit or any(each.edits() for each in commands):
+        old, new = outline_fix(*change, failed.output)
+        if _telling(old) != _telling(new):
+            nearby = [path for call in calls[:number][-WINDOW:] for path in call.paths]
+            paths = paths_within(checkout, failed.folder or checkout, nearby)[-_MOST_PATHS:]
+            found[failed] = Failure(
+                session=as_name(printable(failed.session or os.path.basename(transcript.path))),
+                made=_time_of(failed, transcript),
+                program=_line(change[0][-1].program),
+                command=_line(old),
+                error=_line(outline_error(error, split_line(failed.command))),
+                fix=_line(new),
+                paths=[*map(_line, paths)],
+            )
+    return found
+
+
+def _own_error(call: Call) -> str:
+    """The error line of a call that failed by its own fault, or nothing."""
+    error = error_line(call.output) if call.has_failed else ""
+    is_excused = call.status == _TIMED_OUT or _NOT_THE_COMMANDS_FAULT.search(error)
+    return "" if is_excused and not _WRONG_USAGE.search(error) else error
+
+
+def _fix_for(failed: Call, error: str, later_calls: list[Call]) -> Change | None:
+    """The commands that failed, and those that worked. With an edit between, the edit did that."""
+    before = _work(split_line(failed.command), error)
+    for later in later_calls:
+        commands = split_line(later.command)
+        after = _work(commands, error)
+        # A pipe hides the exit code, so the error must be gone too.
+        if later.status == 0 and not later.has_failed and error not in later.output:
+            if [each.text for each in before] == [each.text for each in after]:
                 break
+            if change := _replacement(before, after, error) or _preparation(before, after):
+                return change
+        if later.is_edit or any(each.edits() for each in commands):
+            break
+    return None
+
+
+def _time_of(call: Call, transcript: Transcript) -> float:
+    try:
+        return as_utc(datetime.fromisoformat(call.time)).timestamp()
+    except (ValueError, OverflowError):
+        return os.path.getmtime(transcript.path)
+
+
+def _line(text: str) -> str:
+    return shorten(" ".join(redact(sanitize_rule_text(text)).split()), _LONGEST_LINE)
 
 
 def _telling(outline: str) -> list[str]:

@@ -14,7 +14,7 @@ from qortex.buildlog.failures import Failure, Recurrence, record_failures
 from qortex.buildlog.lessons import remember
 from qortex.buildlog.visits import visit
 from qortex.hooks.capture import hand_over
-from qortex.hooks.summaries import failures_in
+from qortex.hooks.fixes import failures_in
 
 
 class Scan(Struct):

@@ -1,15 +1,19 @@
 import json
+import os
 import sqlite3
 from contextlib import closing, contextmanager
 
 import pytest
 
 from qortex import hooks
+from qortex._rulebase.identity import digest
+from qortex._rulebase.projects import find_project
 from qortex.buildlog import Buildlog
 from qortex.buildlog.visits import Visit
 from qortex.graph import Graph
+from qortex.hooks.capture import catch_up
 from tests.apps.hooks.support import AGENTS, Claude, Gemini, import_rules, repository
-from tests.apps.rulebase.support import command
+from tests.apps.rulebase.support import command, install_stores
 
 STAT = ("gh pr diff 12 --stat", "unknown flag: --stat", "gh pr diff 12 --name-only")
 RULE = "Run `gh pr diff ... --name-only` instead of `gh pr diff ... --stat`, which fails with: unknown flag: --stat"
@@ -279,14 +283,25 @@ def decide(decision, words, *options):
     command("rules", decision, proposal.rule.provenance.id, *options)
 
 
-def test_a_lesson_is_in_every_later_session_before_and_after_its_approval(shop):
+@pytest.mark.parametrize("options", [(), ("--everywhere",)])
+def test_a_lesson_is_in_every_later_session_before_and_after_its_approval(shop, options):
     import_rules(*(f"Keep module{number} tidy" for number in range(50)))
     agent = Claude(shop)
     agent.prompt("<ide_opened_file>a.py</ide_opened_file>\nremember: use pnpm, never npm")
     agent.stop()
     assert all("(not reviewed) use pnpm" in Claude(shop).start() for _ in range(5))
-    decide("approve", "pnpm")
+    decide("approve", "pnpm", *options)
     assert all("] use pnpm" in Claude(shop).start() for _ in range(5))
+
+
+def test_a_lesson_starts_the_sessions_of_a_teammate_and_goes_before_a_fix(shop):
+    ours = {"projects": [find_project().id]}
+    lessons = [
+        {"id": "bl:sk-1", "rule": "Be brief"} | ours,
+        {"id": "bl:fix-1", "rule": "Run it"} | ours,
+    ]
+    import_rules(*lessons, *(f"Keep module{number} tidy" for number in range(50)))
+    assert Claude(shop).start().splitlines()[1:] == ["- [bl:sk-1] Be brief", "- [bl:fix-1] Run it"]
 
 
 def test_a_shared_lesson_still_starts_the_sessions_of_its_own_project(shop, tmp_path):
@@ -332,3 +347,48 @@ def test_a_reversal_outlasts_the_rewording_of_the_newer_lesson(shop):
     agent.stop()
     decide("approve", "never", "--as", "Install with pnpm")
     assert "Use npm" not in Claude(shop).start()
+
+
+def test_a_pinned_lesson_and_another_projects_are_not_suspended(shop, tmp_path):
+    hooks.set_up(["claude"], blog := repository(tmp_path / "blog"))
+    for folder in (shop, blog):
+        Claude(folder).prompt("remember: Use npm")
+    Claude(shop).prompt("remember: Use pnpm, never npm")
+    assert "Use npm" in Claude(blog).start()
+    assert "Use npm" not in Claude(shop).start()
+    Claude(shop).stop()
+    decide("approve", "Use npm", "--pin")
+    assert "Use npm" in Claude(shop).start()
+
+
+def test_scan_takes_the_lesson_of_the_later_session_for_the_last_word(shop):
+    for lesson, time in (("Use npm", 2000), ("Use pnpm, never npm", 1000)):
+        (agent := Claude(shop, hooked=False)).prompt(f"remember: {lesson}")
+        os.utime(agent.transcript, (time, time))
+    scan()
+    assert Claude(shop).start().endswith(") Use npm")
+
+
+def test_a_note_waits_for_a_hook_of_the_same_project(shop, busy, monkeypatch):
+    monkeypatch.setenv("QORTEX_PROJECT", "other")
+    hooks.set_up(["claude"])
+    (agent := Claude(shop)).start()
+    with busy():
+        agent.prompt("remember: Write dates as ISO 8601")
+    monkeypatch.delenv("QORTEX_PROJECT")
+    catch_up()
+    assert Buildlog().rules() == []
+    monkeypatch.setenv("QORTEX_PROJECT", "other")
+    assert "ISO 8601" in Claude(shop).start()
+
+
+def test_an_argument_that_0_3_0_kept_reaches_no_proposal(checkout):
+    install_stores("0.3.0")
+    with closing(sqlite3.connect(Buildlog().path)) as db, db:
+        key = digest(f"gh {STAT[1]}")[:16]
+        row = find_project().id, key, "a", 0, "gh --pw swordfish --stat", STAT[1], "gh", "[]", None
+        db.execute("INSERT INTO failures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+    hooks.set_up(["claude"])
+    Claude(checkout).mend(*STAT)
+    assert RULE in review()
+    assert "swordfish" not in review()

@@ -1,9 +1,10 @@
 import pytest
 
 from qortex.agents.clients.calls import Call
+from qortex.agents.clients.transcripts import Transcript
 from qortex.hooks.calls import WINDOW
 from qortex.hooks.errors import error_line
-from qortex.hooks.fixes import find_fixes
+from qortex.hooks.fixes import failures_in
 
 EDIT = Call("", ["a.py"], is_edit=True)
 FLAG = "unknown flag: --stat"
@@ -15,8 +16,14 @@ def ran(line, status=0, output=""):
     return call
 
 
+def find_fixes(calls):
+    transcript = Transcript(__file__)
+    transcript.calls = dict(enumerate(calls))
+    return failures_in(transcript, "/shop").values()
+
+
 def fixes(*calls):
-    return [(fix.before, fix.after) for fix in find_fixes(calls)]
+    return [(fix.command, fix.fix) for fix in find_fixes(calls)]
 
 
 @pytest.mark.parametrize(

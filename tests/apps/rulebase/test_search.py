@@ -107,16 +107,6 @@ def test_task_is_never_read_as_a_query(index_of, task):
     assert found == {0: 1}
 
 
-def test_purged_index_keeps_no_word_of_a_removed_rule(index_of):
-    db = index_of("Log in with zanzibar", *OTHERS)
-    db.commit()
-    db.execute("DELETE FROM rule_words WHERE rowid = 0")
-    search.purge_index(db)
-    db.commit()
-    db.execute("VACUUM")
-    assert b"zanzibar" not in db.serialize()
-
-
 def test_rewording_resembles_its_rule():
     texts = ["Payment requests need idempotency keys", "Bake a cake", ""]
     assert nearest(texts, [*OTHERS, PAYMENTS]) == [5, None, None]
