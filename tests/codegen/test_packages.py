@@ -9,6 +9,7 @@ from tests.codegen.folders import TEXT, codegen, contract, program, record, writ
 from tests.codegen.packages import Packages
 from tests.conformance.languages import TOOLS
 from tests.environments import run
+from tests.support import JS_CONSUMER
 
 BOTH = ("-l", "typescript", "-l", "go")
 
@@ -83,3 +84,28 @@ def test_types_may_have_the_names_that_the_copied_code_uses(tmp_path):
             "/a.b/a",
         ]
     packages.check_typescript("")
+
+
+PUBLISH = """
+const [library, own, root] = process.argv.slice(1);
+const { defaultSpool, publish } = await import(library);
+const { Order, RewardSignal } = await import(own);
+console.log(publish(defaultSpool("emissions", root), Order, "paid", {}));
+try {
+  publish(defaultSpool("emissions", root), RewardSignal, "a", {});
+} catch (error) {
+  console.log(error.message);
+}
+"""
+
+
+def test_js_library_tells_a_packages_emissions_from_its_others_and_from_ours(tmp_path):
+    anything = {"type": "object"}
+    packages = Packages(tmp_path, dict.fromkeys(["order", "order_paid", "reward_signal"], anything))
+    program("tsc")  # It is installed together with Ajv.
+    (tmp_path / "node_modules").symlink_to(JS_CONSUMER / "node_modules")
+    modules = JS_CONSUMER / "src/index.js", packages.output / "typescript/index.js"
+    printed = run(program("node"), "--input-type=module", "-e", PUBLISH, *modules, tmp_path)
+    path, refusal = printed.splitlines()
+    assert "/order_project-paid_" in path
+    assert refusal == "reward_signal would be taken for the built-in reward_signal; rename it"

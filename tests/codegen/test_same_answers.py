@@ -3,6 +3,7 @@
 import json
 import random
 
+import jsonschema_rs
 import pytest
 
 from tests.codegen.packages import Packages, exactly
@@ -52,6 +53,24 @@ CASES = {
             ({"to": "1", "dpi": "x"}, "Phone"),
         ],
     ),
+    "nested": (
+        {
+            "anyOf": [
+                {"allOf": [{"$ref": "#/definitions/Code"}], "maxProperties": 0},
+                {"$ref": "#/definitions/Either"},
+                {"$ref": "#/definitions/Other"},
+            ],
+            "definitions": {
+                "Either": {
+                    "anyOf": [{"$ref": "#/definitions/Code"}, {"$ref": "#/definitions/Low"}]
+                },
+                "Code": closed(n=INTEGER | {"minimum": 0, "maximum": 9}),
+                "Low": closed(n=INTEGER | {"maximum": -1}),
+                "Other": closed(n=INTEGER),
+            },
+        },
+        [({"n": 5}, "Code"), ({"n": -1}, "Low"), ({"n": 10}, "Other")],
+    ),
     "reading": (
         union(
             Count=closed(unit=TEXT | {"maxLength": 0}, size=INTEGER),
@@ -95,6 +114,10 @@ CASES = {
             ({"action": "closed", "how": "merged"}, ("required", "/sha")),
             ({"action": "lost"}, ("enum", "/action")),
         ],
+    ),
+    "event": (
+        union(Public=closed(repo=TEXT, by=TEXT), Fork=closed(repo=TEXT, by=TEXT, fork=TEXT)),
+        [({"repo": 1, "by": "a"}, ("type", "/repo"))],
     ),
     "mark": (
         union(
@@ -206,3 +229,43 @@ def test_built_package_answers_as_the_plain_one_does(tmp_path):
     plain = packages.typescript_answers(documents)
     assert len({each.get("code") for answers in plain.values() for each in answers}) > 15
     assert packages.typescript_answers(documents, built=True) == plain
+
+
+def some_member(draw):
+    fields = [
+        *(TEXT, INTEGER, only("a"), only("b"), TEXT | {"minLength": 2}),
+        *(INTEGER | {"minimum": 1}, INTEGER | {"maximum": 1}, {"type": ["string", "null"]}),
+    ]
+    keys = draw.sample("wxyz", draw.randint(1, 3))
+    member = closed(
+        *draw.sample(keys, draw.randint(0, len(keys))), **{key: draw.choice(fields) for key in keys}
+    )
+    return member | draw.choice([{}, {}, {"additionalProperties": False}, {"maxProperties": 2}])
+
+
+def test_random_union_has_one_variant_and_one_fault_in_every_language(tmp_path):
+    draw, values = random.Random(29), ["a", "b", "ab", 0, 1, 2, None]
+    schemas = {
+        f"random{n}": union(
+            draw.choice(["anyOf", "oneOf"]), **{f"M{n}x{at}": some_member(draw) for at in range(3)}
+        )
+        for n in range(30)
+    }
+    listed = [
+        {key: draw.choice(values) for key in draw.sample("wxyz", draw.randint(0, 4))}
+        for _ in range(60)
+    ]
+    packages, documents = Packages(tmp_path, schemas), dict.fromkeys(schemas, listed)
+    go, typescript = packages.go_answers(documents), packages.typescript_answers(documents)
+    for name, schema in schemas.items():
+        for document, in_go, in_typescript in zip(listed, go[name], typescript[name], strict=True):
+            try:
+                variant = type(packages.python.parse(name, json.dumps(document))).__name__
+            except packages.python.InvalidDocument as error:
+                faults = [{"code": each.code, "pointer": each.pointer} for each in error.problems]
+                assert in_go in faults, (schema, document)
+                assert in_typescript in faults, (schema, document)
+                continue
+            assert jsonschema_rs.is_valid(schema["definitions"][variant], document)
+            assert in_go == {"value": document, "variant": variant}, schema
+            assert in_typescript == {"value": document}

@@ -144,7 +144,7 @@ def _beside(folder: Path, path: str) -> Path:
 def _go_import(copy: Path) -> str:
     """The import path of a folder, which follows from the Go module that it lies in."""
     for outer in (folder := copy.resolve(), *folder.parents):
-        if found := re.search(r'^module\s+"?([^\s"]+)', _read(outer / "go.mod") or "", re.M):
+        if found := re.search(r'^module[\s("]+([^\s"]+)', _read(outer / "go.mod") or "", re.M):
             return str(PurePosixPath(found[1], *folder.relative_to(outer).parts))
     raise ContractError(f"{copy}: go_copies needs a folder in a Go module; run `go mod init`")
 

@@ -14,6 +14,7 @@ _OBJECT_METHODS = (
     *("constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable"),
     *("toLocaleString", "toString", "valueOf"),
 )
+_RUNTIME = "typescript_runtime"
 _CALLS = 'export { dump, InvalidDocument, parse } from "./runtime/index.js";'
 # It lets a bundler leave out what is not imported.
 _PURE = "/* @__PURE__ */"
@@ -28,31 +29,14 @@ def package(model: Model) -> dict[str, str]:
         "index.js": "\n".join(_values(model)) + "\n",
         "schemas.js": "\n".join(_schemas(model)) + "\n",
     }
-    for file, code in copied("typescript_runtime", "*.js", "*.ts").items():
+    for file, code in copied(_RUNTIME, "*.js", "*.ts").items():
         files[f"runtime/{file}"] = code
     return {file: f"// {NOTICE}\n\n{code}" for file, code in files.items()}
 
 
 def manifest(name: str, version: str) -> dict[str, str]:
-    fields = {
-        "name": name,
-        "description": NOTICE,
-        "version": version,
-        "type": "module",
-        "main": "index.js",
-        "types": "index.d.ts",
-        "exports": {
-            ".": "./index.js",
-            "./runtime": "./runtime/index.js",
-            "./schemas/*": "./schemas/*",
-        },
-        "files": ["index.js", "index.d.ts", "schemas.js", "runtime", "schemas"],
-        "sideEffects": False,
-        # From that version on, `require` loads an ES module.
-        "engines": {"node": "^20.19 || >=22.12"},
-        "scripts": {"build": "node runtime/build.js"},
-        "dependencies": {"ajv": "^8.21.0"},
-    }
+    fields = {"name": name, "description": NOTICE, "version": version}
+    fields |= json.loads(copied(_RUNTIME, "package.json")["package.json"])
     ignored = f"# {NOTICE}\n/dist/\n/node_modules/\n"
     return {"package.json": as_json(fields), ".gitignore": ignored}
 

@@ -96,3 +96,8 @@ test("a Standard Schema refuses an integer that JSON.parse may have rounded", ()
   assert.deepEqual(validate(JSON.parse('{"id": 9007199254740993}')).issues[0].path, ["id"]);
   assert.deepEqual(validate({ id: 2n ** 60n, x: 1e18 }), { value: { id: 2n ** 60n, x: 1e18 } });
 });
+
+test("the limit on a text counts its bytes", () => {
+  assert.throws(() => parse(Seed, `"${"文".repeat(6_000_000)}"`), { code: "too-large" });
+  assert.throws(() => parse(Seed, `"${"a".repeat(6_000_000)}"`), { code: "type" });
+});
