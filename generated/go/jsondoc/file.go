@@ -13,8 +13,7 @@ import (
 // File is a self-contained JSON Schema, as `qortex codegen` writes it. It is compiled when it is
 // first used, and any number of goroutines may use it at once.
 type File struct {
-	files fs.FS
-	name  string
+	read func() (parts, error)
 	// Each goroutine needs a compiled copy to itself. turns holds their number to that of the cores.
 	turns chan struct{}
 	mutex sync.Mutex
@@ -23,7 +22,14 @@ type File struct {
 
 // NewFile does not open the file yet.
 func NewFile(files fs.FS, name string) *File {
-	return &File{files: files, name: name, turns: make(chan struct{}, runtime.GOMAXPROCS(0))}
+	read := sync.OnceValues(func() (parts, error) {
+		content, err := fs.ReadFile(files, name)
+		if err != nil {
+			return nil, err
+		}
+		return split(content)
+	})
+	return &File{read: read, turns: make(chan struct{}, runtime.GOMAXPROCS(0))}
 }
 
 // Schema is a place in a file.
@@ -77,18 +83,14 @@ func (s Schema) Use(use func(*Node)) error {
 
 func (f *File) borrow() (*compiled, error) {
 	f.mutex.Lock()
+	defer f.mutex.Unlock()
 	if last := len(f.idle) - 1; last >= 0 {
-		defer f.mutex.Unlock()
 		borrowed := f.idle[last]
 		f.idle = f.idle[:last]
 		return borrowed, nil
 	}
-	f.mutex.Unlock()
-	content, err := fs.ReadFile(f.files, f.name)
-	if err != nil {
-		return nil, err
-	}
-	return compile(f.name, content)
+	all, err := f.read()
+	return newCompiled(all), err
 }
 
 func (f *File) giveBack(borrowed *compiled) {

@@ -1,13 +1,9 @@
 package jsondoc
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,123 +16,6 @@ import (
 type Node = jsonschema.Schema
 
 const longestDetail = 300
-
-// compiled is a [File] for one goroutine. It remembers its verdicts on one document, since members
-// of a union that share a recursive field would otherwise judge that field again at every level.
-type compiled struct {
-	compiler *jsonschema.Compiler
-	address  string
-	places   map[string]*Node
-	// skipped are the nodes that [skipReferences] has seen.
-	skipped  map[*Node]bool
-	verdicts map[question]bool
-}
-
-// question is whether a definition accepts a value. A list or mapping is known by its address.
-type question struct {
-	definition *Node
-	value      any
-}
-
-// forks are the keywords by which two schemas can come to judge one value.
-var forks = regexp.MustCompile(`"(allOf|anyOf|oneOf|not|if|dependencies|patternProperties|contains)":`)
-
-// remembering stands in for a definition that has such a keyword and refers to another.
-type remembering struct {
-	*compiled
-	definition *Node
-}
-
-func compile(file string, content []byte) (*compiled, error) {
-	source, err := jsonschema.UnmarshalJSON(bytes.NewReader(content))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
-	}
-	compiler, address := jsonschema.NewCompiler(), "embedded:///"+file
-	compiler.DefaultDraft(jsonschema.Draft7)
-	if err := compiler.AddResource(address, source); err != nil {
-		return nil, err
-	}
-	s := &compiled{compiler, address, map[string]*Node{}, map[*Node]bool{}, map[question]bool{}}
-	fields, _ := source.(map[string]any)
-	definitions, _ := fields["definitions"].(map[string]any)
-	for name, each := range definitions {
-		if text, _ := json.Marshal(each); !bytes.Contains(text, []byte(`"$ref"`)) || !forks.Match(text) {
-			continue
-		}
-		place, err := compiler.Compile(address + "#/definitions/" + name)
-		if err != nil {
-			return nil, err
-		}
-		definition := *place
-		*place = Node{DraftVersion: 7, Extensions: []jsonschema.SchemaExt{remembering{s, &definition}}}
-	}
-	return s, nil
-}
-
-func (s *compiled) at(pointer string) (*Node, error) {
-	if s.places[pointer] == nil {
-		place, err := s.compiler.Compile(s.address + "#" + pointer)
-		if err != nil {
-			return nil, err
-		}
-		s.places[pointer] = skipReferences(place, s.skipped)
-	}
-	return s.places[pointer], nil
-}
-
-// skipReferences points each field and item straight at the definition that it refers to, since the
-// library takes as long over a reference as over most schemas.
-func skipReferences(schema *Node, seen map[*Node]bool) *Node {
-	for schema.Ref != nil {
-		schema = schema.Ref
-	}
-	if !seen[schema] {
-		seen[schema] = true
-		for key, field := range schema.Properties {
-			schema.Properties[key] = skipReferences(field, seen)
-		}
-		if item, isSchema := schema.Items.(*Node); isSchema {
-			schema.Items = skipReferences(item, seen)
-		}
-	}
-	return schema
-}
-
-func (s *compiled) forget() {
-	if len(s.verdicts) > 0 {
-		s.verdicts = map[question]bool{}
-	}
-}
-
-func (r remembering) Validate(context *jsonschema.ValidatorContext, value any) {
-	asked := question{r.definition, value}
-	switch value := value.(type) {
-	case map[string]any:
-		asked.value = reflect.ValueOf(value).UnsafePointer()
-	case []any:
-		asked.value = [2]any{reflect.ValueOf(value).UnsafePointer(), len(value)}
-	}
-	accepts, isKnown := r.verdicts[asked]
-	if !isKnown {
-		accepts = context.Validate(r.definition, value, nil) == nil
-		r.verdicts[asked] = accepts
-	}
-	if !accepts {
-		context.AddError(&kind.FalseSchema{})
-	}
-}
-
-// resolve follows references.
-func resolve(schema *Node) *Node {
-	switch {
-	case schema.Ref != nil:
-		return resolve(schema.Ref)
-	case schema.Extensions != nil:
-		return resolve(schema.Extensions[0].(remembering).definition)
-	}
-	return schema
-}
 
 // conforms asks through an `if`, under which the library stops at the first fault. Asked directly,
 // it builds an error for every fault, and a large document can have millions.
