@@ -46,15 +46,6 @@ def test_go_package_has_its_name_and_a_copy_has_the_path_of_its_module(
     run(program("go"), "vet", "-trimpath", "./...", cwd=service)
 
 
-def test_copied_code_of_an_older_release_is_removed_and_a_persons_file_is_kept(notes, tmp_path):
-    codegen(notes, tmp_path / "out", *BOTH)
-    old, own = tmp_path / "out/go/jsondoc/old.go", tmp_path / "out/go/jsondoc/own_test.go"
-    old.write_text(f"// {NOTICE}\n")
-    own.write_text("package jsondoc\n")
-    codegen(notes, tmp_path / "out", *BOTH)
-    assert (old.exists(), own.exists()) == (False, True)
-
-
 def test_go_sum_is_replaced_only_in_a_generated_module(notes, tmp_path):
     (sums := tmp_path / "out/go/go.sum").parent.mkdir(parents=True)
     sums.write_text("mine")
@@ -109,3 +100,26 @@ def test_js_library_tells_a_packages_emissions_from_its_others_and_from_ours(tmp
     path, refusal = printed.splitlines()
     assert "/order_project-paid_" in path
     assert refusal == "reward_signal would be taken for the built-in reward_signal; rename it"
+
+
+NULL_IN_GO = """package main
+
+import (
+	"contracts"
+	"fmt"
+)
+
+func main() { fmt.Println(contracts.Unmarshal([]byte("null"), new(contracts.Address))) }
+"""
+
+
+def test_null_is_no_value_of_a_definitions_type(tmp_path):
+    address = record(street=TEXT) | {"type": ["object", "null"]}
+    note = record(to={"$ref": "#/definitions/Address"}) | {"definitions": {"Address": address}}
+    packages = Packages(tmp_path, {"note": note})
+    answers = packages.typescript_answers({"Address": [None, {}], "note": [{"to": None}]})
+    assert answers["Address"] == [{"code": "type", "pointer": ""}, {"value": {}}]
+    assert answers["note"] == [{"value": {"to": None}}]
+    (tmp_path / "main.go").write_text(NULL_IN_GO)
+    printed = packages.go("run", "-trimpath", tmp_path / "main.go")
+    assert printed == "line 1: the document: must not be null (type)\n"

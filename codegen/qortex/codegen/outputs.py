@@ -5,27 +5,17 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from qortex.codegen.drafts import Drafts, output_record
 from qortex.codegen.reading import common_folder, is_index, read_sources
-from qortex.codegen.settings import OutputSettings, read_settings
-from qortex.codegen.sources import ContractError, contract_name, role_of, version_of
+from qortex.codegen.settings import OutputSettings
+from qortex.codegen.sources import ContractError, contract_name, version_of
 from qortex.codegen.style import style_faults
 from qortex.codegen.types import Model
-from qortex.codegen.writers import (
-    MARK,
-    NOTICE,
-    as_json,
-    go,
-    python,
-    python_distribution,
-    reference,
-    typescript,
-)
+from qortex.codegen.writers import MARK, as_json, go, python, reference, spool_facts, typescript
+from qortex.codegen.writers.python_distribution import pyproject
 
 LANGUAGES = ("python", "typescript", "go")
-_COPIED, _CODE = ("_codec", "runtime", "jsondoc"), (".py", ".js", ".ts", ".go")
 
 
 @dataclass(frozen=True)
@@ -53,7 +43,7 @@ def plan(
     if not sources.files:
         fault = f"{folder}: holds no contract; give it a JSON Schema, in JSON or YAML"
         raise ContractError("\n".join([*sources.skipped, fault]))
-    settings, model = read_settings(folder), Model(sources)
+    settings, model = sources.settings, Model(sources)
     warnings = [*sources.warnings, *model.warnings(languages)]
     if (strict or settings.strict) and (faults := warnings + style_faults(sources)):
         raise ContractError("\n".join(faults))
@@ -94,7 +84,7 @@ def _outputs(
         home = output.joinpath("python", *settings.python_package.split("."))
         _refuse_earlier_packages(output / "python", home, list(sources.bundles()))
         packages[home] = python.package(model) | schemas
-        packages[output / "python"] = {"pyproject.toml": python_distribution.pyproject(settings)}
+        packages[output / "python"] = {"pyproject.toml": pyproject(settings)}
     if "typescript" in languages:
         files = typescript.package(model)
         manifest = typescript.manifest(settings.npm_package, settings.version)
@@ -113,20 +103,17 @@ def _outputs(
     }
 
 
-def _index(model: Model) -> dict[str, dict[str, Any]]:
-    """What a runtime needs to know of each contract before it opens the schema, less defaults."""
-    index = {}
-    for file, schema in model.sources.files.items():
-        ref, role = model.sources.ref(file), role_of(schema)
-        entry = {
-            "file": ref.file,
-            "pointer": ref.pointer,
-            "type": model.contracts[file].name,
+def _index(model: Model) -> dict[str, dict[str, object]]:
+    """What a runtime in any language needs to know of each contract before it opens the schema."""
+    index: dict[str, dict[str, object]] = {}
+    for file, shape in model.contracts.items():
+        place = {key: value for key, value in model.sources.ref(file)._asdict().items() if value}
+        about = {
+            "type": shape.name,
             "version": version_of(file),
-            "role": role != "emission" and role,
-            "counts_rules": file in model.sources.counts_rules,
+            **spool_facts(model.sources, file),
         }
-        index[contract_name(file)] = {key: value for key, value in entry.items() if value}
+        index[contract_name(file)] = place | about
     return index
 
 
@@ -154,7 +141,7 @@ def _is_foreign(path: Path, text: str) -> bool:
     if present in (None, text):
         return False
     if path.name == "go.sum":
-        return not _is_marked(path.with_name("go.mod"))
+        present = _read(path.with_name("go.mod"))
     if path.parent.name == "schemas":
         index = path.with_name("index.json")
         return not (index.exists() and is_index(index.read_bytes()))
@@ -162,17 +149,11 @@ def _is_foreign(path: Path, text: str) -> bool:
 
 
 def _orphans(wanted: dict[Path, str]) -> Iterator[Path]:
-    """The bundled schemas whose contract is gone, and copied code that only an old release had."""
-    for folder in sorted({path.parent for path in wanted}):
-        others = sorted(path for path in folder.glob("*.*") if path not in wanted)
-        if folder / "index.json" in wanted and (folder / "index.json").exists():
-            yield from (path for path in others if path.match("*.v*.schema.json"))
-        elif folder.name in _COPIED:
-            yield from (path for path in others if path.suffix in _CODE and _is_marked(path))
-
-
-def _is_marked(path: Path) -> bool:
-    return NOTICE in (_read(path) or "")[:400]
+    """The bundled schemas whose contract is gone."""
+    for path in wanted:
+        if path.name == "index.json" and path.exists():
+            schemas = sorted(path.parent.glob("*.v*.schema.json"))
+            yield from (schema for schema in schemas if schema not in wanted)
 
 
 def _read(path: Path) -> str | None:

@@ -178,13 +178,8 @@ def _fields(shape: Shape) -> Iterator[_StructField]:
             meaning = f"\t// Whether a nil {name} stands for null, and not for an absent field.\n"
             yield _StructField(meaning, flag, "bool", tag, field.key)
     if shape.inner and is_tuple:
-        yield _StructField(
-            "\t// The items that follow.\n",
-            "Rest",
-            f"[]{_use(shape.inner)}",
-            _REST,
-            value=len(shape.fields),
-        )
+        meaning, kind = "\t// The items that follow.\n", f"[]{_use(shape.inner)}"
+        yield _StructField(meaning, "Rest", kind, _REST, value=len(shape.fields))
     elif shape.inner:
         meaning = "\t// The fields that the schema does not name.\n"
         kind = f"map[string]{_use(shape.inner)}"

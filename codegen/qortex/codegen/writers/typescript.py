@@ -4,10 +4,10 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
-from qortex.codegen.sources import Schema, contract_name, role_of, subschemas, version_of
+from qortex.codegen.sources import Schema, contract_name, subschemas, version_of
 from qortex.codegen.types import Model
 from qortex.codegen.types.shapes import SAFE_INTEGER, Field, Shape
-from qortex.codegen.writers import NOTICE, Identifier, as_json, copied, documentation
+from qortex.codegen.writers import NOTICE, Identifier, as_json, copied, documentation, spool_facts
 
 _IDENTIFIER = re.compile("[A-Za-z_][A-Za-z0-9_]*")
 _OBJECT_METHODS = (
@@ -172,14 +172,10 @@ def _facts(model: Model) -> Iterator[tuple[str, dict[str, object]]]:
     """The name of each contract's and definition's type, and what its value says of it."""
     families = sorted({file.split(".")[0] for file in model.with_role("emission")})
     for file, shape in model.contracts.items():
-        role, start = role_of(model.sources.files[file]), f"{file.split('.')[0]}_"
-        facts = {
-            "name": contract_name(file),
-            "role": role != "emission" and role,
-            "countsRules": file in model.sources.counts_rules,
-            "longerNames": [each for each in families if each.startswith(start)],
-        }
-        yield shape.name, {key: value for key, value in facts.items() if value}
+        facts = {"name": contract_name(file), **spool_facts(model.sources, file)}
+        if longer := [each for each in families if each.startswith(f"{file.split('.')[0]}_")]:
+            facts["longerNames"] = longer
+        yield shape.name, facts
     for name in sorted(model.refs.keys() - {shape.name for shape in model.contracts.values()}):
         yield name, {"name": name, "isDefinition": True}
 

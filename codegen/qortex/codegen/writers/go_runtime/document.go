@@ -24,6 +24,10 @@ func Unmarshal(data []byte, target any) error {
 	if err != nil {
 		return err
 	}
+	// A definition that allows null has a type without it, which each field widens again.
+	if _, isContract := target.(interface{ UnmarshalValue(any) error }); value == nil && !isContract {
+		return jsondoc.WithLine(misfit("type", "must not be null").problem(), data, jsondoc.ReadJSON)
+	}
 	return jsondoc.WithLine(fillFrom(value, target).problem(), data, jsondoc.ReadJSON)
 }
 

@@ -8,7 +8,7 @@ import { Schema } from "./schema.js";
 import { isLarge, Tree } from "./tree.js";
 
 /** `check` finds a fault that no schema can.
- * @typedef {{ schema: Schema, check?: (document: any) => InvalidDocument | undefined }} Contract */
+ * @typedef {{ schema: Schema, isDefinition?: boolean, check?: (document: any) => InvalidDocument | undefined }} Contract */
 
 /** The value that a package exports beside a type. It has no method called `parse`, which tRPC
  * would call with a value that is parsed already.
@@ -38,8 +38,10 @@ export const dump = (contract, document) => encode(contract, document).text;
  * @param {Contract} contract @param {{ root: unknown, isSettled?: boolean }} read
  * @param {typeof readJson} reader Reads the text again, for the line of a fault.
  * @param {string} text @returns {any} */
-export function accept({ schema, check }, { root, isSettled = true }, reader, text) {
+export function accept({ schema, check, isDefinition }, { root, isSettled = true }, reader, text) {
   let [document, fault] = [root, faultOf(root, schema.root) ?? check?.(root)];
+  // A definition that allows null has a type without it, which each field widens again.
+  if (isDefinition && root === null) fault ??= new InvalidDocument("type", "", "must not be null");
   if (!fault && !isSettled) [document, fault] = settleNumbers(root, schema.root);
   if (!fault) return document;
   throw onLine(fault, new Tree(fault.pointer).build(reader, text).soughtLine);

@@ -27,17 +27,18 @@ import { readYaml, settleTexts } from "./yaml.js";
  * @property {string} name
  * @property {boolean} [isDefinition]
  * @property {string} [role]
- * @property {boolean} [countsRules]
+ * @property {boolean} [counts_rules]
  * @property {string[]} [longerNames] The emission types whose names start with this one's. */
 
 /** One version of a contract, or a definition. It is judged by this library's copy of the generated
  * code, whichever package it is from, so that every refusal is our `InvalidDocument`. */
 export class Contract {
   /** @param {Schema} schema @param {Facts} facts */
-  constructor(schema, { name, isDefinition, countsRules, role = "emission", longerNames = [] }) {
+  constructor(schema, { name, isDefinition, counts_rules, role = "emission", longerNames = [] }) {
     this.schema = schema;
     this.name = name;
-    this.check = countsRules ? miscount : undefined;
+    this.isDefinition = isDefinition;
+    this.check = counts_rules ? miscount : undefined;
     this.role = isDefinition ? "definition" : role;
     this.longerNames = longerNames;
     const [family, version = "1"] = name.split(".v");
@@ -85,20 +86,20 @@ export function contractsIn(folder) {
   const files = {};
   const index = Object.entries(JSON.parse(read("index.json")));
   const emissions = index.filter(([, { role = "emission" }]) => role === "emission");
-  return index.map(([name, { file, pointer = "", role, counts_rules: countsRules }]) => {
+  return index.map(([name, { file, pointer = "", role, counts_rules }]) => {
     files[file] ??= schemasIn(read(file));
     const start = `${name.split(".")[0]}_`;
     const longerNames = emissions.flatMap(([each]) =>
       each.startsWith(start) ? each.split(".", 1) : [],
     );
-    return new Contract(files[file][`#${pointer}`], { name, role, countsRules, longerNames });
+    return new Contract(files[file][`#${pointer}`], { name, role, counts_rules, longerNames });
   });
 }
 
 export const BUILT_IN = Object.values(ours)
   .filter((each) => typeof each === "object")
   .map(contractOf)
-  .filter(({ role }) => role !== "definition");
+  .filter(({ isDefinition }) => !isDefinition);
 
 /** The contracts that are known by name. The built-in ones come first, and so keep their names. */
 export const named = [...BUILT_IN];
