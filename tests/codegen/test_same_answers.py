@@ -119,6 +119,15 @@ CASES = {
         union(Public=closed(repo=TEXT, by=TEXT), Fork=closed(repo=TEXT, by=TEXT, fork=TEXT)),
         [({"repo": 1, "by": "a"}, ("type", "/repo"))],
     ),
+    "beside": (
+        {
+            "anyOf": [
+                {"description": "Only a union.", "anyOf": [closed(a=TEXT), closed(b=TEXT)]},
+                {"required": ["id"], "anyOf": [closed(c=TEXT), closed(d=TEXT)]},
+            ]
+        },
+        [({"b": 1}, ("type", "/b")), ({"c": "a"}, ("anyOf", ""))],
+    ),
     "mark": (
         union(
             Bar=closed("kind", kind=only("bar"), width=INTEGER, height=INTEGER),

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
@@ -74,7 +75,23 @@ func newCompiled(all parts) *compiled {
 	s := &compiled{all, jsonschema.NewCompiler(), map[string]*Node{}, nil, map[*Node]bool{}, map[question]bool{}}
 	s.compiler.DefaultDraft(jsonschema.Draft7)
 	s.compiler.UseLoader(s)
+	s.compiler.UseRegexpEngine(pattern)
 	return s
+}
+
+// patterns holds each by its text, since one format's can stand in thousands of places.
+var patterns sync.Map
+
+func pattern(text string) (jsonschema.Regexp, error) {
+	known, isKnown := patterns.Load(text)
+	if !isKnown {
+		parsed, err := regexp.Compile(text)
+		if err != nil {
+			return nil, err
+		}
+		known, _ = patterns.LoadOrStore(text, parsed)
+	}
+	return known.(jsonschema.Regexp), nil
 }
 
 // Load gives the library a part. Its definitions lead to the parts that it refers to.

@@ -11,9 +11,11 @@ import { partsOf, reachable, typeOf, typesOf } from "./nodes.js";
 /** The members of each `anyOf` and `oneOf` of a node. @param {Node} node @returns {Node[][]} */
 export const unionsOf = (node) => [node.anyOf, node.oneOf].filter(Boolean);
 
-/** The members of a node that is a union and has no fields or type of its own.
- * @param {Node} node @returns {Node[] | undefined} */
-const bareUnion = (node) => (typesOf(node) || node.properties ? undefined : unionsOf(node)[0]);
+/** The members of a node that is only a union. @param {Node} node @returns {Node[] | undefined} */
+function bareUnion(node) {
+  const keywords = Object.keys(node).filter((keyword) => keyword !== "$comment");
+  return keywords.length === 1 ? unionsOf(node)[0] : undefined;
+}
 
 /** What a union stands for, once references and bare unions in it are followed. @param {Node[]} union */
 export const membersOf = (union) => reachable(union, bareUnion).filter((node) => !bareUnion(node));

@@ -9,7 +9,16 @@ import { isMapping } from "./tree.js";
  * @type {WeakMap<Node, { schema: Schema, id: number }>} */
 const homes = new WeakMap();
 
-const NOTES = ["$schema", "title", "description", "examples", "default"];
+const NOTES = [
+  "$schema",
+  "title",
+  "description",
+  "examples",
+  "default",
+  "deprecated",
+  "readOnly",
+  "writeOnly",
+];
 const HOLD_MAPS = ["properties", "patternProperties", "dependencies"];
 const HOLD_OTHERS = [
   ...["items", "additionalItems", "contains", "additionalProperties", "propertyNames"],

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 )
@@ -13,14 +14,25 @@ func MembersOf(union []*Node) []*Node {
 	return slices.DeleteFunc(Reachable(union, bareUnion), func(member *Node) bool { return bareUnion(member) != nil })
 }
 
-// bareUnion gives the members of a schema that is a union and has no fields or type of its own.
+// notes are the fields of a [Node] that ask nothing of a value.
+var notes = strings.Fields("DraftVersion Location Title Description Default Comment ReadOnly WriteOnly Examples Deprecated")
+
+// bareUnion gives the members of a schema that is only a union.
 func bareUnion(schema *Node) []*Node {
-	if TypesOf(schema) != nil || schema.Properties != nil {
+	members := slices.Concat(schema.AnyOf, schema.OneOf)
+	if len(members) == 0 {
 		return nil
-	} else if schema.AnyOf != nil {
-		return schema.AnyOf
 	}
-	return schema.OneOf
+	keywords, fields := 0, reflect.ValueOf(schema).Elem()
+	for i := range fields.NumField() {
+		if value := fields.Field(i); value.CanInterface() && !value.IsZero() && !slices.Contains(notes, fields.Type().Field(i).Name) {
+			keywords++
+		}
+	}
+	if keywords > 1 {
+		return nil
+	}
+	return members
 }
 
 // MembersFor gives the members that allow the JSON type of a value.
