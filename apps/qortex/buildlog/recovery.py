@@ -7,8 +7,9 @@ from typing import Any
 
 from qortex._rulebase.database import Store, setting, transaction
 from qortex._rulebase.erased import ERASED, ErasedTexts
-from qortex._rulebase.identity import wording_key
-from qortex._rulebase.rule_files import without_privileges
+from qortex._rulebase.identity import fingerprint, wording_key
+from qortex._rulebase.rule_files import DEFAULT_CATEGORY, without_privileges
+from qortex._rulebase.similarity import reverses
 from qortex._rulebase.sources import Source, replace_rules
 from qortex._system.files import read_regular
 from qortex.buildlog.manifest import SOURCE
@@ -38,11 +39,21 @@ def recover_lessons(store: Store, db: sqlite3.Connection) -> None:
 
 
 def _add_lesson(db: sqlite3.Connection, project: str, wording: str, rule: dict[str, Any]) -> bool:
+    """False if the store knows it. One that a person typed suspends those that it reverses."""
     statement = """INSERT OR IGNORE INTO lessons
             (project, wording, id, rule, category, reinforcement_count)
         VALUES (:project, :wording, :id, :rule, :category, 1)"""
     row = rule | {"project": project, "wording": wording, "id": rule["provenance"]["id"]}
-    return db.execute(statement, row).rowcount > 0
+    if not db.execute(statement, row).rowcount:
+        return False
+    for older, text in db.execute("SELECT id, rule FROM lessons WHERE project = :project", row):
+        if rule["category"] == DEFAULT_CATEGORY and reverses(rule["rule"], text):
+            db.execute(
+                """REPLACE INTO reversals (project, older, newer, fingerprint)
+                VALUES (:project, :older, :id, :fingerprint)""",
+                row | {"older": older, "fingerprint": fingerprint(rule["rule"])},
+            )
+    return True
 
 
 def _learned_rules(spool: EmissionSpool) -> Iterator[Any]:

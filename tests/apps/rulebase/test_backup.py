@@ -1,4 +1,6 @@
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -6,6 +8,9 @@ from unittest.mock import patch
 import pytest
 
 from qortex import buildlog, graph, interop
+from qortex._rulebase import database
+from qortex.buildlog.lessons import remember
+from qortex.buildlog.visits import visit
 from tests.apps.rulebase.support import (
     add,
     command,
@@ -149,6 +154,23 @@ def test_own_lessons_return_and_those_of_other_machines_do_not(folder, home, los
     assert learn("Mine").new == []
 
 
+def test_recovered_lesson_still_suspends_the_one_that_it_reversed(folder):
+    with visit(buildlog.Buildlog(), None) as here:
+        remember(here, ["Use npm, never pnpm"])
+        command("backup", folder)
+        remember(here, ["Use pnpm, never npm"])
+    before = served()
+    command("restore", folder)
+    assert served() == before == ["Before", "Use pnpm, never npm"]
+
+
+def test_lesson_that_was_erased_does_not_return_from_an_emission_that_waits(folder):
+    learn("The door is 7741")
+    buildlog.erase_texts(["7741"])
+    command("restore", folder)
+    assert (served(), in_stores("door is 7741")) == (["Before"], [])
+
+
 def test_lesson_that_was_forgotten_before_the_backup_does_not_return(folder):
     learn("Forgotten")
     buildlog.forget_rules(buildlog.buildlog_gauntlet_rules()[-1].persona)
@@ -167,6 +189,14 @@ def test_store_on_a_full_disk_is_backed_up_and_is_not_called_damaged(folder):
     assert (trouble.is_damaged, trouble.cause) == (False, f"{store.path}: the disk is full")
     command("backup", folder)
     assert b"After" in contents(folder)["interop-graph.db"]
+
+
+def test_backup_that_cannot_read_the_log_fails_rather_than_miss_its_writes(folder, monkeypatch):
+    monkeypatch.setattr(database, "BUSY_SECONDS", 0)
+    with closing(sqlite3.connect(graph.Graph().path, isolation_level=None)) as holder:
+        holder.execute("PRAGMA locking_mode = EXCLUSIVE")
+        holder.execute("DELETE FROM rules")
+        assert "locked" in command("backup", folder, status=1).stderr
 
 
 def test_damaged_store_is_called_so():

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from qortex import buildlog, graph
-from qortex._rulebase import erasure
-from qortex._rulebase.database import column
+from qortex._rulebase.database import Store, column
 from qortex._rulebase.sweeping import PLACES
+from qortex.graph import erasing
 from tests.apps.rulebase.support import (
     add,
     command,
@@ -190,11 +190,29 @@ def test_two_proposals_are_erased_at_once(in_use):
 def test_erasing_that_was_cut_short_is_finished_by_the_same_command(in_use, step, calls):
     learn("The door is 7741")
     arguments = ["rules", "reject", *proposals().values(), "--erase", "--yes"]
-    with killed_at(erasure, step, after=calls):
+    with killed_at(erasing, step, after=calls):
         command(*arguments)
     assert on_disk("door is 7741")
     command(*arguments)
     assert on_disk("door is 7741") == []
+
+
+def test_bytes_and_stems_that_sqlite_had_left_behind_go_too(in_use):
+    with buildlog.Buildlog().open() as db:
+        assert column(db, "SELECT count(*) FROM rule_words WHERE rule_words MATCH 'xylo9phone'")[0]
+        db.execute("PRAGMA secure_delete = OFF")
+        db.execute("CREATE TABLE dropped AS SELECT :text", {"text": WORD * 50_000})
+        db.execute("DROP TABLE dropped")
+    buildlog.erase_texts([WORD])
+    assert in_stores(WORD[1:-1]) == []
+
+
+def test_log_that_another_process_keeps_in_use_is_not_called_erased(in_use, monkeypatch):
+    monkeypatch.setitem(Store.open.__wrapped__.__kwdefaults__, "timeout", 0)
+    with buildlog.Buildlog().read(), pytest.raises(graph.StoreError, match="erase the text again"):
+        buildlog.erase_texts([WORD])
+    buildlog.erase_texts([WORD])
+    assert on_disk(WORD) == []
 
 
 def test_dry_run_changes_nothing(in_use):
