@@ -106,16 +106,12 @@ class Contracts:
             if not entries:
                 skipped[file] = "it has no components.schemas and no message payloads"
             for each in entries:
-                yield from self._definition(file, each.name, each.schema, each.examples)
+                yield from self._definition(file, *each)
         others = [f for f in documents if f not in descriptions.files and f not in unread]
         collections = [file for file in others if is_collection(documents[file])]
-        for file in others:
-            if file not in collections:
-                yield _Candidate(file, bundle_name(file), self._library.root(file))
-        if collections:  # Following the references shows which of these the contracts use.
-            used_schemas(
-                self._rewriter, (self._library.root(f) for f in others if f not in collections)
-            )
+        roots = [self._library.root(file) for file in others if file not in collections]
+        yield from (_Candidate(root.file, bundle_name(root.file), root) for root in roots)
+        used_schemas(self._rewriter, roots)  # This shows which of the collections they refer to.
         referred_to = set(self._library.files_referred_to)
         for file in collections:
             if file in referred_to or PurePosixPath(file).name == _SHARED:

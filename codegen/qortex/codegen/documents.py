@@ -76,10 +76,6 @@ def other_language(document: Any) -> str | None:
             name = f"a Kubernetes {kind}"
         case {"info": {"schema": str(address)}} if "postman" in address:
             name = "a Postman collection"
-        case {"discoveryVersion": str()}:
-            name = "a Google Discovery document"
-        case {"smithy": str()}:
-            name = "a Smithy model"
         case _:
             return None
     return f"it is {name}; only JSON Schema, OpenAPI and AsyncAPI are read"

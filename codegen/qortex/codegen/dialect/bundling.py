@@ -90,9 +90,7 @@ class Bundle:
         return {target: name for name, target in names.items()}
 
     def _finished(self, node: Schema, pointer: str) -> Schema:
-        copy, settings = self._exported(node, pointer, ""), self._settings
-        if settings.assume_objects or settings.assume_arrays or settings.safe_integers:
-            narrow(copy, settings)
+        narrow(copy := self._exported(node, pointer, ""), self._settings)
         return copy
 
     def _exported(self, node: Schema, pointer: str, implied: str) -> Schema:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from qortex.codegen.dialect.library import Library, Location, subschema_steps
@@ -20,8 +20,7 @@ class Tags(NamedTuple):
     values: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     """A schema that has a name of its own in a file of definitions."""
 
     name: str
@@ -52,7 +51,7 @@ class Descriptions:
             ):
                 named = entries.get(each.schema, each)
                 examples = tuple(dict.fromkeys([*named.examples, *each.examples]))
-                entries[each.schema] = replace(named, examples=examples)
+                entries[each.schema] = named._replace(examples=examples)
         reached = self._reached(list(entries))
         homes = {each.file for each in reached}
         self.files |= {file, *(home for home in homes if self._library.root(home).draft is None)}

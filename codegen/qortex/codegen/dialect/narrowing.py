@@ -25,6 +25,8 @@ _TESTS = ("not", "if", "definitions")
 
 def narrow(node: Schema, settings: Settings, is_typed: bool = False) -> None:
     """Changes a schema of the dialect in place. `is_typed` if a schema around it has a type."""
+    if not (settings.assume_objects or settings.assume_arrays or settings.safe_integers):
+        return
     if not is_typed and "type" not in node:
         kinds = ["object"] * (settings.assume_objects and not OBJECT_KEYWORDS.isdisjoint(node))
         kinds += ["array"] * (settings.assume_arrays and "items" in node)

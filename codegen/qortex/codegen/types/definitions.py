@@ -16,7 +16,7 @@ from qortex.codegen.sources import (
     type_name,
 )
 from qortex.codegen.types import names
-from qortex.codegen.types.choices import Choices
+from qortex.codegen.types.naming import Naming
 from qortex.codegen.types.nodes import Node
 
 
@@ -26,7 +26,7 @@ class Definitions:
     Bundles repeat what they share, so equal definitions with equal names become one node.
     """
 
-    def __init__(self, sources: Sources, choices: Choices, taken: set[str]) -> None:
+    def __init__(self, sources: Sources, naming: Naming) -> None:
         self._places: defaultdict[Node, list[str]] = defaultdict(list)
         """The other places at which the schema of a node is written, or is named."""
         homes = {file: sources.ref(file).file for file in sorted(sources.files)}
@@ -52,14 +52,12 @@ class Definitions:
                 name = names.as_type_name(keys[node])
                 home = _file_type(bundle_name(_file_of(node)))
                 wishes[node] = [name, home + name, f"{home}_{names.verbatim(keys[node])}"]
-        for node in list(wishes):
-            if name := choices.take([*self._places[node], str(node.place)], taken):
-                node.words = (name,)
-                del wishes[node]
-        for node, name in names.assign(self._without_ties(wishes), taken).items():
+        chosen = {node: naming.take(str(node.place), *self._places[node]) for node in wishes}
+        free = self._without_ties({node: wishes[node] for node in wishes if not chosen[node]})
+        for node, name in (chosen | names.assign(free, naming.taken)).items():
             node.words = (name,)
-            if name != wishes[node][0]:
-                choices.clash(str(node.place), "type", wishes[node][0], name)
+            naming.homes[node.words] = str(node.place)
+            naming.check(str(node.place), chosen[node] or wishes[node][0], name)
 
     def _without_ties(self, wishes: dict[Node, list[str]]) -> dict[Node, list[str]]:
         """Equals from several files all give up the name, so none takes it from another unseen."""

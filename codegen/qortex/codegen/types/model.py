@@ -1,27 +1,14 @@
-"""The shape of each contract, and a name for each type.
-
-A type's name depends only on its own place: a title or a definition names it, and an inline type
-adds its field's name to its parent's. So an edit elsewhere does not rename it.
-"""
+"""The shape of each contract, and a name for each type."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import count
 
 from qortex.codegen.sources import ContractError, Ref, Sources, role_of
-from qortex.codegen.types import names
 from qortex.codegen.types.builder import Builder
-from qortex.codegen.types.choices import Choices
 from qortex.codegen.types.definitions import Definitions
+from qortex.codegen.types.naming import Naming
 from qortex.codegen.types.nodes import LABELS, Node
-from qortex.codegen.types.shapes import Field, Member, Shape, Widening, Words, reachable
-
-_RESERVED = (
-    *("Any", "ClassVar", "Literal", "Never", "OpenStruct", "Self", "Struct", "TypeAlias"),
-    *("UNSET", "UnsetType", "None", "True", "False"),
-    *("ByName", "Documents", "Emission", "EmissionType", "Schemas"),
-    *("InvalidDocument", "Marshal", "Unmarshal"),
-)
+from qortex.codegen.types.shapes import Member, Shape, Widening, reachable
 
 
 class Model:
@@ -29,8 +16,8 @@ class Model:
 
     def __init__(self, sources: Sources) -> None:
         self.sources = sources
-        taken, self._choices = set(_RESERVED), Choices(sources.settings.names)
-        definitions, builder = Definitions(sources, self._choices, taken), Builder()
+        naming = self._naming = Naming(sources.settings.names)
+        definitions, builder = Definitions(sources, naming), Builder()
         try:
             shapes = {file: builder.definition(root) for file, root in definitions.roots.items()}
             builder.fill()
@@ -44,16 +31,15 @@ class Model:
             node.words[0]: shape for node, shape in builder.definitions.items() if node not in roots
         }
         self._shapes = reachable([*self.contracts.values(), *self.definitions.values()])
-        self._homes = {node.words: str(node.place) for node in builder.definitions}
-        taken |= {f"{shape.words[0]}Fields" for shape in self.with_role("signal").values()}
+        naming.taken |= {f"{shape.words[0]}Fields" for shape in self.with_role("signal").values()}
         self.tags: dict[str, tuple[str, str]] = {}
         """By the name of each variant, the field and the value of its tag."""
-        self.types = self._named(taken)
-        self._name_constants(taken)
+        self.types = naming.name_types(self._shapes, self.contracts.values(), self.definitions)
+        naming.name_constants(self.types.values())
         for shape in self.types.values():
             self._find_tag(shape)
             if shape.kind == "record":
-                self._name_fields(shape)
+                naming.name_fields(shape)
         self.refs: dict[str, Ref] = {
             shape.not_null.name: node.place.ref
             for node, shape in builder.definitions.items()
@@ -68,93 +54,8 @@ class Model:
     def warnings(self, languages: Iterable[str]) -> list[str]:
         """Each place whose type is wider than its schema, or does not have the expected name."""
         wanted = {None, *languages}
-        found = [
-            *self._choices.warnings(),
-            *(each for shape in self._shapes for each in _warnings(shape)),
-        ]
+        found = [*self._naming.warnings(), *(w for shape in self._shapes for w in _warnings(shape))]
         return list(dict.fromkeys(each.text for each in found if each.language in wanted))
-
-    def _named(self, taken: set[str]) -> dict[str, Shape]:
-        for shape in self._shapes:
-            if not shape.words and _is_own_item(shape):
-                shape.words = ("Nested", "List")
-        named = sorted(
-            (shape for shape in self._shapes if shape.words),
-            key=lambda shape: (len(shape.words), shape.words, shape.origin),
-        )
-        # The definitions and contracts hold their names already.
-        owners = {shape.words[0]: shape for shape in named[::-1] if len(shape.words) == 1}
-        owners |= {shape.words[0]: shape for shape in self.contracts.values()}
-        taken -= {n for n, shape in self.definitions.items() if n not in owners}
-        inline = [shape for shape in named if owners.get(shape.words[0]) != shape]
-        self._place([*owners.values(), *inline])
-        owners |= self._rename(inline, taken)
-        wishes = {shape: _wishes(shape) for shape in inline if owners.get(shape.words[0]) != shape}
-        for shape, name in names.assign(wishes, taken).items():
-            owners[name] = shape
-            if name != wishes[shape][0]:
-                self._choices.clash(shape.place, "type", wishes[shape][0], name)
-        for name, shape in owners.items():
-            shape.name = name
-        return dict(sorted(owners.items()))
-
-    def _place(self, named: list[Shape]) -> None:
-        """Gives each its key under [names]. Of several types at one place, the outermost has it."""
-        places = {}
-        for shape in named:
-            place = self._homes.get(shape.words, shape.origin)
-            places[shape] = [place, f"{place} {''.join(shape.words[1:])}"]
-        for shape, place in names.assign(places, set()).items():
-            shape.place = place
-
-    def _rename(self, inline: list[Shape], taken: set[str]) -> dict[str, Shape]:
-        """Gives the chosen names to the inline types, whose own inline types follow them."""
-        chosen: dict[str, Shape] = {}
-        renamed: dict[Words, str] = {}
-        for shape in inline:
-            if name := self._choices.take([shape.place], taken):
-                chosen[name], renamed[shape.words], shape.words = shape, name, (name,)
-            elif size := max(
-                (n for n in range(len(shape.words)) if shape.words[:n] in renamed), default=0
-            ):
-                shape.words = (renamed[shape.words[:size]], *shape.words[size:])
-        return chosen
-
-    def _name_constants(self, taken: set[str]) -> None:
-        values = {
-            shape.constant_place(value): (shape, value)
-            for shape in self.types.values()
-            for value in shape.values
-        }
-        chosen = {place: self._choices.take([place], taken) for place in values}
-        wishes = {
-            place: list(names.constant_names(shape.name, value))
-            for place, (shape, value) in values.items()
-            if not chosen[place]
-        }
-        for place, name in (chosen | names.assign(wishes, taken)).items():
-            shape, value = values[place]
-            shape.constants = shape.constants | {name: value}
-            if not chosen[place] and name != wishes[place][0]:
-                self._choices.clash(place, "constant", wishes[place][0], name, "go")
-
-    def _name_fields(self, record: Shape) -> None:
-        """Takes the chosen names, and asks for one where two keys are spelled alike."""
-        for field in record.fields:
-            # The bare place means the field too, unless a type is declared there.
-            bare = {field.place.removesuffix(" field")} - {field.shape.not_null.place}
-            field.word = self._choices.get([field.place, *bare])
-        holders: dict[str, Field] = {}
-        for field in sorted(record.fields, key=lambda each: not each.word):
-            holder = holders.setdefault(names.outline(field.word or field.key), field)
-            if holder is not field:
-                fault = f"{field.key!r} and {holder.key!r} want one name in Go or Python"
-                stem = names.capitalized(names.spelled(field.key), "Field")
-                words = (f"{stem}{n if n > 1 else ''}" for n in count(1))
-                word = next(
-                    w for w in words if holders.setdefault(names.outline(w), field) is field
-                )
-                self._choices.ask(field.place, fault, word)
 
     def _find_tag(self, union: Shape) -> None:
         variants = [member for member in union.members if member.shape.json_type == "object"]
@@ -184,20 +85,6 @@ def _as_contract(shape: Shape, root: Node) -> Shape:
     if shape.words == root.words:
         return shape
     return replace(shape, words=root.words, definition="", schema=shape.schema | notes)
-
-
-def _is_own_item(shape: Shape) -> bool:
-    """Whether a list holds itself, with no named type in between."""
-    seen, inner = {shape}, shape.inner
-    while inner and not inner.words and inner not in seen:
-        seen.add(inner)
-        inner = inner.inner
-    return inner is shape and shape.kind == "list"
-
-
-def _wishes(shape: Shape) -> list[str]:
-    apart = "_".join(shape.words)
-    return ["".join(shape.words), apart, f"{apart}_{names.checksum(shape.origin)}"]
 
 
 def _fixed_texts(record: Shape) -> dict[str, str]:

@@ -60,8 +60,12 @@ def word(text: str) -> str:
 
 
 def outline(text: str) -> str:
-    """What is left of `text` in every language's spelling: userId and user_id have the same."""
-    return "_".join(_WORD.findall(word(text))).lower() if text.isascii() else text
+    """What is left of `text` in every language's spelling: userId and user_id have the same.
+
+    `_id` beside `id` is a common habit, and each language spells that underscore out.
+    """
+    start = "_" * text.startswith("_")
+    return start + "_".join(_WORD.findall(word(text))).lower() if text.isascii() else text
 
 
 def capitalized(name: str, prefix: str) -> str:
