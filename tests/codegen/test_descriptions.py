@@ -278,3 +278,22 @@ def test_payloads_of_asyncapi_3_are_contracts():
 
 def test_description_without_schemas_is_named_as_skipped():
     assert "no components.schemas" in read(openapi()).skipped[0]
+
+
+def damaged(node):
+    """`node` with one value inside it replaced by one of another kind, in every way."""
+    for step in node if isinstance(node, dict) else range(len(node) * isinstance(node, list)):
+        inner = damaged(node[step]) if isinstance(node[step], dict | list) else ()
+        for value in (None, True, 1, "a", [], [1], {}, {"$ref": "#"}, *inner):
+            (copy := node.copy())[step] = value
+            yield copy
+
+
+def test_damaged_description_is_read_or_refused_with_a_message():
+    message = {"name": "a", "payload": ref("Pet"), "examples": [{"payload": 1}]}
+    channel = {"messages": {"pet": message}, "publish": {"message": {"oneOf": [message]}}}
+    cat = {"allOf": [ref("Pet"), fields("kind", kind={"type": "string", "enum": ["a", "b"]})]}
+    schemas = {"Cat": cat | NULL, "Pet": union("Cat", a="Cat"), "N": WHOLE | {"format": "int8"}}
+    document = {"asyncapi": "3.0.0", "channels": {"c": channel}, "components": {"schemas": schemas}}
+    outcomes = [Model(read(each, lenient=True)).sources.refused for each in damaged(document)]
+    assert {reason[:8] for refused in outcomes for reason in refused.values()} == {"api.json"}

@@ -179,7 +179,8 @@ def _endless(used: dict[Location, Schema]) -> Iterator[tuple[Location, str]]:
 
 
 def _version_of(target: Location) -> int:
-    noted = _VERSION_NOTE.fullmatch(str(target.value.get("$comment")))
+    comment = target.value.get("$comment") if isinstance(target.value, dict) else None
+    noted = _VERSION_NOTE.fullmatch(str(comment))
     return int(noted[1]) if noted else version_of(bundle_name(target.file))
 
 

@@ -167,10 +167,11 @@ class Descriptions:
         subclasses = {each: each for each in mapped if each != here}
         for user, variant in (self.variants(here) or subclasses).items():
             fields = self._field_schemas(variant, key)
-            listed = [value for each in fields for value in listed_values(each)]
+            lists = (each for each in fields if isinstance(each.get("enum", []), list))
+            listed = [value for each in lists for value in listed_values(each)]
             implied = [] if listed else self._component_names(variant)
             values = mapped.get(variant) or implied
-            is_text = all("string" in each.get("type", "string") for each in fields)
+            is_text = all("string" in str(each.get("type", "string")) for each in fields)
             # A variant that lists values of its own is narrowed only to some of those.
             if values and is_text and (not listed or {*values} < {*map(str, listed)}):
                 yield user, variant, Tags(key, tuple(values))
