@@ -72,7 +72,7 @@ def _listing(folder: Path) -> dict[str, bool]:
 class _Reading:
     def __init__(self, read: Callable[[str], bytes | None]) -> None:
         self._read = read
-        self._settings = parse_settings(read(SETTINGS_FILE) or b"", SETTINGS_FILE)
+        self._settings = parse_settings(read(SETTINGS_FILE) or b"")
         self._documents: dict[str, Any] = {}
         self._refused: dict[str, str] = {}
         self._skipped: dict[str, str] = {}

@@ -99,13 +99,8 @@ def exclude_line(settings: Settings, places: Iterable[str]) -> str:
     return f"exclude = {json.dumps(list(patterns), ensure_ascii=False)}"
 
 
-def read_settings(folder: Path) -> Settings:
-    path = folder / SETTINGS_FILE
-    return parse_settings(path.read_bytes() if path.exists() else b"", str(path))
-
-
-def parse_settings(raw: bytes, source: str) -> Settings:
+def parse_settings(raw: bytes) -> Settings:
     try:
         return msgspec.convert(tomllib.loads(raw.decode("utf-8-sig")), Settings)
     except (ValueError, msgspec.ValidationError) as error:
-        raise ContractError(f"{source}: {error}") from None
+        raise ContractError(f"{SETTINGS_FILE}: {error}") from None
