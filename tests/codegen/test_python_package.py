@@ -78,7 +78,8 @@ def output(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def shop(output):
-    return imported(output)
+    with imported(output) as module:
+        yield module
 
 
 def faults(shop, *arguments):
@@ -115,8 +116,8 @@ def test_definition_is_parsed_and_dumped_by_its_own_schema(shop, through):
     assert calls.parse(shop.Address, '{"city": "a"}') == shop.Address(city="a")
     with pytest.raises(calls.InvalidDocument, match="city: must not be empty"):
         calls.dump(shop.Address, shop.Address(city=""))
-    with pytest.raises(calls.InvalidDocument, match="is not one of small, large"):
-        calls.parse(shop.Size, '"huge"')
+    with pytest.raises(shop.InvalidDocument, match="is not one of small, large"):
+        shop.parse(shop.Size, '"huge"')
 
 
 def test_aliases_that_python_cannot_tell_apart_are_given_by_name(shop):

@@ -11,11 +11,9 @@ import jsonschema_rs
 import msgspec
 import pytest
 
-from qortex import contracts
 from qortex._codec import limits, typed
-from qortex._codec.catalog import Catalog
-from qortex._codec.codec import TypeCodec
 from qortex._codec.json_reader import read_json
+from qortex._codec.package import Package
 from qortex._codec.twins import DECLINED
 from qortex.contracts import Reference, Seed
 from qortex.interop import InvalidDocument, dump, get_contract, json_value, parse, parse_document
@@ -179,7 +177,7 @@ def damaged(chance, value):
 def readers_alone(codec, monkeypatch):
     """What types a document with no help from msgspec."""
     monkeypatch.setattr(typed, "_LONG_LIST", limits.MAX_NODES)
-    read = typed._Readers(codec.catalog).of(codec.catalog.resolved(codec.type))
+    read = typed._Readers(codec.catalog).of(codec.hint)
     return lambda data: read(data, {})
 
 
@@ -209,7 +207,7 @@ def compare(codec, root, chance, rounds, monkeypatch):
         for given in (plain, value, damaged(chance, plain), damaged(chance, value)):
             if (written := codec.quick.dump(given)) is not DECLINED:
                 counts["dumped"] += 1
-                assert written[1] == codec.dump_slowly(given), given
+                assert written == codec.dump_slowly(given), given
     return counts
 
 
@@ -220,11 +218,11 @@ def differential(number, count, folder, monkeypatch):
         definitions = {name: make(chance, 2, NAMES[:n]) for n, name in enumerate(NAMES)}
         roots[f"random{at}"] = {"allOf": [make(chance, 3)], "definitions": definitions}
     codegen(write(folder / "contracts", **roots), folder / "out", "--language", "python")
-    catalog, counts = Catalog(imported(folder / "out")), collections.Counter()
-    for name, root in roots.items():
-        counts += compare(
-            TypeCodec(catalog, *catalog.names_of(name)), root, chance, 150, monkeypatch
-        )
+    counts = collections.Counter()
+    with imported(folder / "out") as module:
+        package = Package(module.__name__)
+        for name, root in roots.items():
+            counts += compare(package.codec(name), root, chance, 150, monkeypatch)
     # The test must not pass for want of documents on either side.
     assert min(counts[key] for key in ("parsed", "dumped", "invalid")) > 15 * count
 
@@ -255,7 +253,7 @@ def test_spool_types_json_on_the_quick_path(monkeypatch):
 
 
 def test_quick_path_rests_during_a_run_of_declines_and_then_comes_back(monkeypatch):
-    codec, slow = TypeCodec(Catalog(contracts), "Reference"), []
+    codec, slow = Package("qortex.contracts").codec(Reference), []
     monkeypatch.setattr(codec, "parse_slowly", slow.append)
     offer = Mock(wraps=codec.quick.parse)
     monkeypatch.setattr(codec.quick, "parse", offer)
@@ -295,7 +293,8 @@ def package(tmp_path_factory):
         },
     }
     codegen(write(folder / "contracts", **schemas), folder / "out", "--language", "python")
-    return imported(folder / "out")
+    with imported(folder / "out") as module:
+        yield module
 
 
 def code_of(call, *arguments):

@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
+from qortex._system.files import need_unix
 from qortex._system.home import ROOT_VARIABLE, root_folder
 from qortex._system.text import printable
-from qortex._system.unix import need_unix
 from qortex.cli.output import warn
 from qortex.interop import InteropError
 

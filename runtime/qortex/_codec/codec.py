@@ -1,7 +1,6 @@
 """The documents of one schema: their verdict, their problems, and their generated type."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -22,37 +21,41 @@ from qortex._codec.typed import converter
 _LONGEST_REST = 30
 
 
-class Codec(ABC):
-    """A subclass says where the schema and the type come from. Each is read on its first use."""
+class Codec:
+    """For the type that has this name in a catalog, and the schema at a pointer into a file."""
 
-    _declines = 0
-    """How many documents in a row the quick path has declined."""
-    _rest = 0
-    """How many more documents are not offered to it."""
+    further_problems: Callable[[Any], list[Problem]] | None = None
+    """Finds in a plain or typed document what no schema can."""
+
+    def __init__(self, catalog: Catalog, type_name: str, file: str, pointer: str) -> None:
+        self.catalog, self.type_name, self.place = catalog, type_name, (file, pointer)
+        self._declines = 0
+        """How many documents in a row the quick path has declined."""
+        self._rest = 0
+        """How many more documents are not offered to it."""
 
     @cached_property
-    @abstractmethod
     def root(self) -> Node:
         """The schema, for walking beside a document."""
+        return self.catalog.node(*self.place)
 
     @cached_property
-    @abstractmethod
     def type(self) -> Any:
         """The generated class or alias."""
+        return getattr(self.catalog.module, self.type_name)
 
     @cached_property
-    @abstractmethod
-    def catalog(self) -> Catalog:
-        """The generated module that holds the type."""
+    def hint(self) -> Any:
+        return self.catalog.resolved(self.type)
 
     @cached_property
     def typed(self) -> Callable[[Any], Any]:
         """The function that gives a valid document as the generated type."""
-        return converter(self.catalog.resolved(self.type), self.catalog)
+        return converter(self.hint, self.catalog)
 
     @cached_property
     def quick(self) -> QuickPath:
-        return QuickPath(self.catalog.resolved(self.type), self.root)
+        return QuickPath(self.hint, self.root, self.further_problems)
 
     def parse(self, data: bytes | str) -> Any:
         """A JSON document as its generated type. Raises `InvalidDocument`."""
@@ -79,17 +82,17 @@ class Codec(ABC):
 
     def dump(self, value: Any) -> bytes:
         """A typed or plain value as JSON. Raises `InvalidDocument`."""
-        written: tuple[Any, bytes] = self.quick.dump(value)
-        return self.dump_slowly(value) if written is DECLINED else written[1]
+        raw: bytes = self.quick.dump(value)
+        return self.dump_slowly(value) if raw is DECLINED else raw
 
     def dump_slowly(self, value: Any) -> bytes:
         """As `dump`, without the quick path."""
-        raw = msgspec.json.encode(self.checked_slowly(value))
+        raw = msgspec.json.encode(self.checked(value))
         if len(raw) > limits.MAX_DOCUMENT_BYTES:
             raise InvalidDocument([limits.TOO_LARGE])
         return raw
 
-    def checked_slowly(self, value: Any) -> Any:
+    def checked(self, value: Any) -> Any:
         """`value` as plain data that is fit to write. Raises `InvalidDocument`."""
         data, problems = to_plain(value, convert=True)
         if problems or not self.accepts(data):
@@ -103,7 +106,9 @@ class Codec(ABC):
 
     def accepts(self, data: Any) -> bool:
         try:
-            return self.root.accepts(data)
+            return self.root.accepts(data) and not (
+                self.further_problems and self.further_problems(data)
+            )
         except ValueError:  # The data holds an object that JSON cannot.
             return False
 
@@ -111,32 +116,11 @@ class Codec(ABC):
         """`known` and the problems of plain data: one for each place, and no more than the cap."""
         places: set[Location] = set()
         problems: list[Problem] = []
-        for problem in chain(known, self._problems(data)):
+        further = self.further_problems(data) if self.further_problems else ()
+        for problem in chain(known, self.root.problems(data), further):
             if problem.location not in places:
                 if len(problems) == limits.MAX_PROBLEMS:
                     return [*problems, limits.MORE]
                 places.add(problem.location)
                 problems.append(problem)
         return problems
-
-    def _problems(self, data: Any) -> Iterator[Problem]:
-        return self.root.problems(data)
-
-
-class TypeCodec(Codec):
-    """The codec of the contract or the definition whose type has this name."""
-
-    def __init__(self, catalog: Catalog, name: str) -> None:
-        self._catalog, self._name = catalog, name
-
-    @cached_property
-    def root(self) -> Node:
-        return self._catalog.schema_of(self._name)
-
-    @cached_property
-    def type(self) -> Any:
-        return getattr(self._catalog.module, self._name)
-
-    @cached_property
-    def catalog(self) -> Catalog:
-        return self._catalog

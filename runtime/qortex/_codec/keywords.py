@@ -1,11 +1,10 @@
 """Which keywords of a schema a msgspec type can hold, for values of one generated type."""
 
 import math
-from collections.abc import Callable
 from types import NoneType
 from typing import Any, Literal, get_args, get_origin
 
-from qortex._codec.hints import fields_of, is_struct
+from qortex._codec.hints import fields_of, is_struct, members_of
 from qortex._codec.plain import OTHER_FIELDS
 from qortex._codec.schema import ANNOTATIONS, Node, Schema
 
@@ -39,7 +38,7 @@ _HELD: dict[Any, set[str]] = {
 _HELD_BY_STRUCT = {"properties", "required", "additionalProperties", "patternProperties"}
 
 
-def json_type(hint: Any) -> str | None:
+def _json_type(hint: Any) -> str | None:
     """The one JSON type of the values of `hint`, which is no union. None if it has no such type."""
     if is_struct(hint):
         return "object"
@@ -67,20 +66,48 @@ def _may_accept(node: Node, hint: Any) -> bool:
         config = hint.__struct_config__
         if config.tag not in node.tags.get(config.tag_field, [config.tag]):
             return False
-    return node.allows(json_type(hint) or "") and all(
+    return node.allows(_json_type(hint) or "") and all(
         any(_may_accept(node.bundle.node([each]), hint) for each in part[word])
         for part, word in node.unions
     )
 
 
-def is_covered(hint: Any, node: Node, holds_all: Callable[[Any, Node], bool]) -> bool:
-    """Whether a twin of `hint`, which is no union, holds every keyword of a `narrowed` node.
+def is_held(hint: Any, node: Node) -> bool:
+    """Whether a twin can say all that the schema does. A struct checks its own fields."""
+    if Any in members_of(hint):
+        return not _keywords(node)
+    return all(_member_is_held(each, narrowed(node, each)) for each in distinct_members(hint))
 
-    `holds_all` says so of the items of a list and the values of a map.
-    """
+
+def distinct_members(hint: Any) -> list[Any]:
+    """The members of a type that msgspec reads, and that it can tell from all the others."""
+    by_type: dict[str | None, list[Any]] = {}
+    for member in members_of(hint):
+        by_type.setdefault(_json_type(member), []).append(member)
+    if None in by_type:
+        return []
+    # msgspec 0.23 corrupts memory on a union of a tuple and a bounded float.
+    return [
+        member
+        for alike in by_type.values()
+        if len(alike) == 1 or _have_tags(alike)
+        for member in alike
+        if get_origin(member) is not tuple
+    ]
+
+
+def _have_tags(members: list[Any]) -> bool:
+    configs = [each.__struct_config__ for each in members if is_struct(each)]
+    tags = {
+        each.tag for each in configs if each.tag_field and each.tag_field == configs[0].tag_field
+    }
+    return len(tags) == len(members)
+
+
+def _member_is_held(hint: Any, node: Node) -> bool:
     if values := _listed(hint):
-        return all(_accepts(node, each) for each in values)
-    origin, kind = get_origin(hint) or hint, json_type(hint)
+        return all(map(node.accepts, values))
+    origin, kind = get_origin(hint) or hint, _json_type(hint)
     held = _HELD_BY_STRUCT if is_struct(hint) else _HELD.get(origin, set())
     of_others = {word for name, words in _ABOUT.items() if name != kind for word in words}
     if _keywords(node) - {"type", "anyOf", "oneOf"} - held - of_others:
@@ -91,14 +118,14 @@ def is_covered(hint: Any, node: Node, holds_all: Callable[[Any, Node], bool]) ->
         return False
     if origin is list:
         is_tuple = any(type(each) is not dict for each in node.all("items"))
-        return not is_tuple and holds_all(get_args(hint)[0], node.member(0))
+        return not is_tuple and is_held(get_args(hint)[0], node.member(0))
     if origin is dict:
         others = node.all("additionalProperties")
-        return False not in others and holds_all(get_args(hint)[1], node.bundle.node(others))
-    return not is_struct(hint) or _struct_is_covered(hint, node)
+        return False not in others and is_held(get_args(hint)[1], node.bundle.node(others))
+    return not is_struct(hint) or _struct_is_held(hint, node)
 
 
-def _struct_is_covered(struct: Any, node: Node) -> bool:
+def _struct_is_held(struct: Any, node: Node) -> bool:
     config = struct.__struct_config__
     tag = {config.tag_field: config.tag} if config.tag_field else {}
     fields = [each for each in fields_of(struct) if each.name != OTHER_FIELDS]
@@ -108,23 +135,12 @@ def _struct_is_covered(struct: Any, node: Node) -> bool:
     return (
         required >= node.required.keys()
         and all(keys <= part.get("properties", {}).keys() for part in closed)
-        and all(_accepts(node.member(key), text) for key, text in tag.items())
+        and all(node.member(key).accepts(text) for key, text in tag.items())
     )
-
-
-def _accepts(node: Node, value: Any) -> bool:
-    """As `node.accepts`, but a plain list of texts needs no validator."""
-    if type(value) is str and _keywords(node) <= {"type", "enum", "const"}:
-        return "string" in node.types and all(value in each for each in node.listed)
-    return node.accepts(value)
 
 
 def _keywords(node: Node) -> set[str]:
     return {word for part in node.parts for word in part} - ANNOTATIONS - {"allOf"}
-
-
-def says_nothing(node: Node) -> bool:
-    return not _keywords(node)
 
 
 def _listed(hint: Any) -> tuple[Any, ...]:
@@ -133,18 +149,10 @@ def _listed(hint: Any) -> tuple[Any, ...]:
 
 def bounds(node: Node, largest: int, *, whole: bool) -> tuple[Any, Any]:
     """The least and the greatest number that the node allows, within `largest` of zero."""
-
-    def nearest(inclusive: str, exclusive: str, sign: int) -> Any:
-        """A lower bound, of the numbers times `sign`."""
-        found: list[Any] = [-largest, *(sign * each for each in node.all(inclusive))]
-        for each in node.all(exclusive):
-            found.append(
-                math.floor(sign * each) + 1 if whole else math.nextafter(sign * each, math.inf)
-            )
-        return math.ceil(max(found)) if whole else float(max(found))
-
-    low, high = (
-        nearest("minimum", "exclusiveMinimum", 1),
-        -nearest("maximum", "exclusiveMaximum", -1),
-    )
+    lows, highs = [-largest, *node.all("minimum")], [largest, *node.all("maximum")]
+    for each in node.all("exclusiveMinimum"):
+        lows.append(math.floor(each) + 1 if whole else math.nextafter(each, math.inf))
+    for each in node.all("exclusiveMaximum"):
+        highs.append(math.ceil(each) - 1 if whole else math.nextafter(each, -math.inf))
+    low, high = (math.ceil(max(lows)), math.floor(min(highs))) if whole else (max(lows), min(highs))
     return (low, high) if low <= high else (1, 0)

@@ -4,7 +4,7 @@ Each method says yes or gives `DECLINED`. Every refusal comes from the schema.
 """
 
 import re
-from functools import cached_property
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -13,7 +13,7 @@ from qortex._codec import limits
 from qortex._codec.json_reader import has_too_many_nodes
 from qortex._codec.plain import OTHER_FIELDS_KEY
 from qortex._codec.schema import Node
-from qortex._codec.twins import DECLINED, REFUSALS, Twin, may_be_too_deep
+from qortex._codec.twins import DECLINED, FOR_READING, FOR_WRITING, REFUSALS, Twin, may_be_too_deep
 
 _encode = msgspec.json.Encoder().encode
 _BACKSLASH = ord("\\")
@@ -22,18 +22,17 @@ _OTHER_FIELDS = OTHER_FIELDS_KEY.encode()
 
 
 class QuickPath:
-    """For one type, and the schema that its values must conform to."""
+    """For one type and its schema. It also declines a value in which `faults` finds any."""
 
-    def __init__(self, hint: Any, node: Node) -> None:
-        self._reading = Twin(hint, node)
-        self._writing = Twin(hint, node, only_checks=True)
+    def __init__(self, hint: Any, node: Node, faults: Callable[[Any], object] | None) -> None:
+        self._reading = Twin(FOR_READING, hint, node)
+        self._writing = Twin(FOR_WRITING, hint, node)
         self._may_be_deep = may_be_too_deep(hint)
-        self.convert = self._reading.convert
-        """Types plain data, which is known to be within the limits."""
+        self._faults = faults
 
-    @cached_property
-    def _decode(self) -> Any:
-        return msgspec.json.Decoder(self._reading.whole[0]).decode
+    def convert(self, data: Any) -> Any:
+        """The typed form of plain data, which is known to be within the limits."""
+        return DECLINED if self._faults and self._faults(data) else self._reading.convert(data)
 
     def parse(self, raw: bytes) -> Any:
         """The typed form of a JSON document."""
@@ -42,12 +41,12 @@ class QuickPath:
             return DECLINED
         if len(raw) > limits.MAX_NODES and _is_too_large(raw):
             return DECLINED
-        check = self._reading.whole[1]
+        decoder, check = self._reading.decoder, self._reading.check
         try:
-            value = self._decode(raw)
+            value = decoder.decode(raw)
             if self._may_be_deep and limits.is_too_deep(msgspec.to_builtins(value)):
                 return DECLINED
-            if check and not check(value):
+            if (check and not check(value)) or (self._faults and self._faults(value)):
                 return DECLINED
         except REFUSALS:
             return DECLINED
@@ -56,20 +55,20 @@ class QuickPath:
         return value if again == raw or again.count(b":") == raw.count(b":") else DECLINED
 
     def dump(self, value: Any) -> Any:
-        """The plain form of a typed or plain value, and its JSON."""
+        """The JSON of a typed or plain value."""
         try:
             # A mapping that holds itself, or one part many times over, must not be copied.
             if type(value) is dict and self._writing.convert(value) is DECLINED:
                 return DECLINED
             data = msgspec.to_builtins(value)
-            if self._writing.convert(data) is DECLINED:
+            if self._writing.convert(data) is DECLINED or (self._faults and self._faults(data)):
                 return DECLINED
             raw = _encode(data)
         except (*REFUSALS, TypeError):
             return DECLINED
         if raw.rfind(_OTHER_FIELDS) >= 0 or (len(raw) > limits.MAX_NODES and _is_too_large(raw)):
             return DECLINED
-        return DECLINED if self._may_be_deep and limits.is_too_deep(data) else (data, raw)
+        return DECLINED if self._may_be_deep and limits.is_too_deep(data) else raw
 
 
 def _is_too_large(raw: bytes) -> bool:

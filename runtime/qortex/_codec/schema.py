@@ -56,14 +56,13 @@ class Bundle:
             self._nodes[key] = Node(self, [*parts.values()])
         return self._nodes[key]
 
-    def at(self, pointer: str) -> Schema:
-        """The schema at a JSON Pointer."""
+    def at(self, pointer: str) -> "Node":
+        """The node of the schema at a JSON Pointer."""
         found: Any = self.schema
         for step in pointer.split("/")[1:]:
             key = step.replace("~1", "/").replace("~0", "~")
             found = found[int(key) if type(found) is list else key]
-        schema: Schema = found
-        return schema
+        return self.node([found])
 
     def resolve(self, schema: Schema) -> Schema:
         while "$ref" in schema:

@@ -4,6 +4,7 @@ A twin only ever says yes. It holds the schema's bounds as `msgspec.Meta`, asks 
 validator about a field with any other keyword, and refuses all that msgspec would drop or change.
 """
 
+import threading
 from collections.abc import Callable
 from functools import cache, cached_property, partial
 from types import GenericAlias
@@ -13,7 +14,7 @@ import msgspec
 from msgspec import UNSET, Meta
 
 from qortex._codec.hints import fields_of, is_struct, members_of
-from qortex._codec.keywords import bounds, is_covered, json_type, narrowed, says_nothing
+from qortex._codec.keywords import bounds, distinct_members, is_held, narrowed
 from qortex._codec.limits import MAX_DEPTH, MAX_NUMBER, SAFE_INTEGER
 from qortex._codec.plain import OTHER_FIELDS
 from qortex._codec.schema import Bundle, Node
@@ -31,50 +32,49 @@ _ANY_DEPTH = 4
 
 
 class Twin:
-    """The twin of the type `hint`, which is made on its first use.
+    """The twin of the type `hint` that takes only what `node` accepts. It is made on first use."""
 
-    With a `node`, it takes only what that schema accepts. Without one, it is for valid data.
-    It gives values of the generated types, unless it `only_checks`.
-    """
+    def __init__(self, builder: "_Builder", hint: Any, node: Node = _UNBOUNDED) -> None:
+        self._builder, self._hint = builder, hint
+        self._node, self.check = _divide(hint, node)
+        """What must also hold of the value, if anything."""
 
-    def __init__(self, hint: Any, node: Node | None = None, *, only_checks: bool = False) -> None:
-        self._hint, self._only_checks = hint, only_checks
-        self._node = _UNBOUNDED if node is None else node
-        self._anything = Any if node is None else _json_values(_ANY_DEPTH)
+    @cached_property
+    def decoder(self) -> "msgspec.json.Decoder[Any]":
+        return self._builder.build(self._hint, self._node)
 
     def convert(self, data: Any) -> Any:
         """The typed form of plain data, or `DECLINED`."""
-        twin, check = self.whole
+        twin = self.decoder.type
         try:
             typed = msgspec.convert(data, twin)
-            return typed if check is None or check(data) else DECLINED
+            return typed if self.check is None or self.check(data) else DECLINED
         except REFUSALS:
             return DECLINED
 
-    @cached_property
-    def whole(self) -> tuple[Any, _Check | None]:
-        """The type to give to msgspec, and what must also hold of the plain value, if anything."""
-        node, check = _divide(self._hint, self._node)
-        return _Builder(self._anything, self._only_checks).build(self._hint, node), check
-
 
 class _Builder:
-    def __init__(self, anything: Any, only_checks: bool) -> None:
+    """Makes twins that share their structs, and give the generated types unless `only_checks`."""
+
+    def __init__(self, anything: Any, *, only_checks: bool = False) -> None:
         self._anything, self._only_checks = anything, only_checks
         self._structs: dict[tuple[type, Node], type] = {}
         self._unfilled: list[tuple[type, dict[str, tuple[Any, Node]]]] = []
+        self._lock = threading.Lock()
 
-    def build(self, hint: Any, node: Node) -> Any:
-        twin = self._of(hint, node)
-        # A struct's annotations come after it is made, since they may mention it.
-        for struct, fields in self._unfilled:
-            struct.__annotations__ = {name: self._of(*place) for name, place in fields.items()}
-        return twin
+    def build(self, hint: Any, node: Node) -> "msgspec.json.Decoder[Any]":
+        with self._lock:
+            twin = self._of(hint, node)
+            # A struct's annotations come after it is made, since they may mention it.
+            for struct, fields in self._unfilled:
+                struct.__annotations__ = {name: self._of(*place) for name, place in fields.items()}
+            self._unfilled.clear()
+            return msgspec.json.Decoder(twin)
 
     def _of(self, hint: Any, node: Node) -> Any:
         if Any in members_of(hint):
             return self._anything
-        members = _distinct(hint)
+        members = distinct_members(hint)
         twins = [self._member(each, narrowed(node, each)) for each in members]
         tagged = [each for each in members if is_struct(each) and each.__struct_config__.tag_field]
         if len(tagged) == 1:
@@ -154,45 +154,13 @@ def _finisher(struct: type | None, checks: list[tuple[str, _Check]]) -> Any:
 
 def _divide(hint: Any, node: Node) -> tuple[Node, _Check | None]:
     """The schema that a twin of `hint` is to hold, or else the check that stands in for it."""
-    if _holds_all(hint, node):
+    if is_held(hint, node):
         return node, None
 
     def check(value: Any) -> bool:
         return node.accepts(value if type(value) is str else msgspec.to_builtins(value))
 
     return _UNBOUNDED, check
-
-
-def _holds_all(hint: Any, node: Node) -> bool:
-    """Whether a twin can say all that the schema does. A struct checks its own fields."""
-    if Any in members_of(hint):
-        return says_nothing(node)
-    return all(is_covered(each, narrowed(node, each), _holds_all) for each in _distinct(hint))
-
-
-def _distinct(hint: Any) -> list[Any]:
-    """The members of a type that msgspec reads, and that it can tell from all the others."""
-    by_type: dict[str | None, list[Any]] = {}
-    for member in members_of(hint):
-        by_type.setdefault(json_type(member), []).append(member)
-    if None in by_type:
-        return []
-    # msgspec 0.23 corrupts memory on a union of a tuple and a bounded float.
-    return [
-        member
-        for alike in by_type.values()
-        if len(alike) == 1 or _have_tags(alike)
-        for member in alike
-        if get_origin(member) is not tuple
-    ]
-
-
-def _have_tags(members: list[Any]) -> bool:
-    configs = [each.__struct_config__ for each in members if is_struct(each)]
-    tags = {
-        each.tag for each in configs if each.tag_field and each.tag_field == configs[0].tag_field
-    }
-    return len(tags) == len(members)
 
 
 def _rival(variant: type[msgspec.Struct]) -> type:
@@ -217,7 +185,6 @@ def _bounded(hint: Any, node: Node, unit: str) -> Any:
     return Annotated[hint, Meta(min_length=shortest, max_length=longest)]
 
 
-@cache
 def _json_values(depth: int) -> Any:
     """Any JSON value within the limits, whose lists and objects nest no deeper than this."""
     integer = Annotated[int, Meta(ge=-_LARGEST_INTEGER, le=_LARGEST_INTEGER)]
@@ -244,3 +211,8 @@ def _inside(hint: Any) -> list[Any]:
     if is_struct(hint):
         return [each.type for each in fields_of(hint)]
     return [get_args(hint)[-1]] if get_origin(hint) in (list, dict) else []
+
+
+OF_VALID_DATA = _Builder(Any)
+FOR_READING = _Builder(_json_values(_ANY_DEPTH))
+FOR_WRITING = _Builder(_json_values(_ANY_DEPTH), only_checks=True)

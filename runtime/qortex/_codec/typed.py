@@ -17,7 +17,7 @@ from qortex._codec.errors import InvalidDocument, Problem
 from qortex._codec.hints import fields_of, is_struct, members_of
 from qortex._codec.limits import SAFE_INTEGER
 from qortex._codec.plain import OTHER_FIELDS, to_plain
-from qortex._codec.twins import DECLINED, Twin
+from qortex._codec.twins import DECLINED, OF_VALID_DATA, Twin
 
 _Choices = dict[object, Any]
 """What each union made of each value, so that nested unions are not tried over and over."""
@@ -36,7 +36,7 @@ class _Misfit(Exception):
 
 def converter(hint: Any, catalog: Catalog) -> Callable[[Any], Any]:
     """The function that turns valid data into the type `hint`. It raises `InvalidDocument`."""
-    twin, read = Twin(hint), _Readers(catalog).of(hint)
+    twin, read = Twin(OF_VALID_DATA, hint), _Readers(catalog).of(hint)
     root = read if isinstance(read, _StructReader) else None
 
     def convert(data: Any) -> Any:
@@ -81,7 +81,7 @@ class _Readers:
         if origin is tuple:
             return self._tuple(arguments)
         if origin is list:
-            return _list_reader(self.of(arguments[0]), Twin(hint))
+            return _list_reader(self.of(arguments[0]), Twin(OF_VALID_DATA, hint))
         if origin is dict:
             return _dict_reader(self.of(arguments[1]))
         return _SCALAR_READERS.get(hint, _read_nothing)

@@ -221,3 +221,11 @@ def read_up_to(file: BinaryIO, limit: int) -> bytes:
     # A read allocates all that it asks for, so small files get a small one.
     raw = file.read(_FIRST_READ)
     return raw + file.read(limit + 1 - len(raw)) if len(raw) == _FIRST_READ else raw
+
+
+def need_unix(subject: str) -> None:
+    """Raise `InteropError`, which names `subject`, where these operations are not to be had."""
+    if not hasattr(os, "O_NOFOLLOW"):
+        from qortex._codec.errors import InteropError  # It brings msgspec, which slows a hook.
+
+        raise InteropError(f"{subject} needs Linux or macOS; on Windows, use WSL")

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from collections.abc import Iterator
 from functools import cache, cached_property, lru_cache
 from importlib import import_module
 from operator import attrgetter
@@ -13,12 +12,11 @@ from typing import Any, get_args, get_origin
 import msgspec
 
 from qortex import contracts as generated
-from qortex._codec.catalog import Catalog
-from qortex._codec.codec import Codec, TypeCodec
+from qortex._codec.codec import Codec
 from qortex._codec.hints import is_struct
+from qortex._codec.package import Package
 from qortex._codec.plain import to_plain
-from qortex._codec.schema import Bundle, Node, Schema
-from qortex._codec.twins import DECLINED
+from qortex._codec.schema import Schema
 from qortex._system.files import StrPath
 from qortex._system.text import printable
 from qortex.interop._errors import (
@@ -33,6 +31,7 @@ from qortex.interop._formats.yaml_writer import write_yaml
 CONTRACTS_VARIABLE = "QORTEX_CONTRACTS"
 # Before the name of one of our contracts, where a team has one of that name.
 _OURS = "qortex."
+_OUR_SCHEMAS = Path(generated.__file__).with_name("schemas")
 
 
 class _Outdated(ConfigError, StopConsuming):
@@ -51,23 +50,53 @@ class _Entry(msgspec.Struct):
     counts_rules: bool = False
 
 
-class _Package(msgspec.Struct, frozen=True):
-    """A folder of `schemas` that `qortex codegen` wrote, and its Python `module` if it has one."""
+class _Package(Package):
+    """A folder of `schemas` that `qortex codegen` wrote, and the `name` of its module, if any."""
 
-    schemas: Path
-    module: str | None = None
-    import_path: Path | None = None
+    def __init__(self, schemas: Path, name: str, import_path: Path | None) -> None:
+        super().__init__(name)
+        self.schemas, self._import_path = schemas, import_path
+        try:
+            entries = msgspec.json.decode(self.read("index.json"), type=dict[str, _Entry]).items()
+        except (OSError, ValueError) as error:
+            raise _unusable(schemas, f"index.json: {error}; generate it again") from None
+        self.contracts = {(each := Contract(self, *entry)).name: each for entry in entries}
 
+    def read(self, file: str) -> bytes:
+        return (self.schemas / file).read_bytes()
 
-_BUILT_IN = _Package(Path(generated.__file__).with_name("schemas"), generated.__name__)
+    @cached_property
+    def module(self) -> ModuleType:
+        """Raises `ConfigError`."""
+        if not self.name:
+            raise _unusable(self.schemas, "it has no Python types; generate them too")
+        if self._import_path and str(self._import_path) not in sys.path:
+            sys.path.append(str(self._import_path))
+        # An installed copy will do, since it is the one that the user's own code imports.
+        module = import_module(self.name)
+        folder = Path(module.__file__ or "").with_name("schemas")
+        copies = (
+            ()
+            if folder == self.schemas
+            else {folder / it.place[0] for it in self.contracts.values()}
+        )
+        if not all(each.is_file() and each.read_bytes() == self.read(each.name) for each in copies):
+            reason = f"`import {self.name}` finds other code, in {module.__file__}"
+            raise _unusable(self.schemas, f"{reason}; name another package in codegen.toml")
+        if not hasattr(module, "parse"):
+            reason = "an earlier release generated them; run `qortex codegen` again"
+            raise _unusable(self.schemas, reason, _Outdated)
+        return module
 
 
 class Contract(Codec):
     """One version of a contract."""
 
     def __init__(self, package: _Package, name: str, entry: _Entry) -> None:
-        self.package, self._entry = package, entry
-        self.is_built_in = package == _BUILT_IN
+        super().__init__(package, entry.type, entry.file, entry.pointer)
+        self.package = package
+        self.further_problems = _miscount if entry.counts_rules else None
+        self.is_built_in = package.schemas == _OUR_SCHEMAS
         self.role = entry.role
         """seed, emission, signal or file."""
         self.version = entry.version
@@ -84,11 +113,6 @@ class Contract(Codec):
     def schema(self) -> Schema:
         return self.read_schema()
 
-    @cached_property
-    def root(self) -> Node:
-        bundle = _bundle(self.folder / self._entry.file)
-        return bundle.node([bundle.at(self._entry.pointer)])
-
     def read_schema(self) -> Schema:
         """A copy of the schema that the caller may change."""
         return msgspec.json.decode(self.render(), type=dict)
@@ -97,9 +121,10 @@ class Contract(Codec):
         """The schema as the text of a `json` or a `yaml` file."""
         if form == "yaml":
             return write_yaml(self.schema)
-        if not self._entry.pointer:
-            return (self.folder / self._entry.file).read_bytes()
-        bundle, alone = self.root.bundle, {"$ref": f"#{self._entry.pointer}"}
+        file, pointer = self.place
+        if not pointer:
+            return self.package.read(file)
+        bundle, alone = self.root.bundle, {"$ref": f"#{pointer}"}
         schema = bundle.schema | alone | {"definitions": bundle.used_by(alone)}
         return msgspec.json.format(msgspec.json.encode(schema)) + b"\n"
 
@@ -110,54 +135,12 @@ class Contract(Codec):
         path.write_bytes(self.render(form))
         return path
 
-    @cached_property
-    def type(self) -> Any:
-        """The generated class or alias. Raises `ConfigError`."""
-        return getattr(self._module, self._entry.type)
-
-    @cached_property
-    def catalog(self) -> Catalog:
-        return catalog_of(self._module)
-
-    def parse(self, data: bytes | str) -> Any:
-        value = super().parse(data)
-        if self._entry.counts_rules and _miscount(value):
-            return self.parse_slowly(data.encode() if isinstance(data, str) else data)
-        return value
-
     def dump(self, value: Any) -> bytes:
-        written: tuple[Any, bytes] = self._quickly_dumped(value)
-        return self.dump_slowly(value) if written is DECLINED else written[1]
+        return super().dump(value) if self.uses_types(value) else self.dump_slowly(value)
 
-    def checked(self, value: Any) -> Any:
-        """`value` as plain data that is fit to write. Raises `InvalidDocument`."""
-        written = self._quickly_dumped(value)
-        # The quick path's own plain form may hold tuples.
-        return (
-            self.checked_slowly(value) if written is DECLINED else msgspec.json.decode(written[1])
-        )
-
-    def quickly_typed(self, data: Any) -> Any:
-        """Plain data as the generated type if the quick path vouches for it, or `DECLINED`."""
-        if not self._has_types() or (self._entry.counts_rules and _miscount(data)):
-            return DECLINED
-        return self.quick.convert(data)
-
-    def _quickly_dumped(self, value: Any) -> Any:
-        if isinstance(value, msgspec.Struct) and (own := of_type(type(value))):
-            _ = own.catalog  # It refuses an earlier release's types, whose other fields are hidden.
-        written = self.quick.dump(value) if self._has_types() else DECLINED
-        is_miscounted = (
-            written is not DECLINED and self._entry.counts_rules and _miscount(written[0])
-        )
-        return DECLINED if is_miscounted else written
-
-    def _has_types(self) -> bool:
-        """Whether the program has used them. Until then, making the quick path would not pay."""
-        return "catalog" in vars(self)
-
-    def accepts(self, data: Any) -> bool:
-        return super().accepts(data) and not (self._entry.counts_rules and _miscount(data))
+    def uses_types(self, value: object = None) -> bool:
+        """Whether the program does. A contract may have none, and checking must import none."""
+        return "hint" in vars(self) or type(value).__module__ == self.package.name
 
     def problems(self, data: Any) -> list[Problem]:
         """Every problem of any Python object, or none if it is a valid document."""
@@ -168,56 +151,27 @@ class Contract(Codec):
         except InvalidDocument as error:
             return error.problems
 
-    def _problems(self, data: Any) -> Iterator[Problem]:
-        yield from super()._problems(data)
-        if self._entry.counts_rules and (counts := _miscount(data)):
-            message = "says {} but the number of rules is {}".format(*counts)
-            yield Problem("rule-count", message, ("metadata", "rule_count"))
 
-    @cached_property
-    def _module(self) -> Any:
-        name, import_path = self.package.module, self.package.import_path
-        if name is None:
-            raise _unusable(self.folder, "it has no Python types; generate them too")
-        if import_path and str(import_path) not in sys.path:
-            sys.path.append(str(import_path))
-        # An installed copy will do, since it is the one that the user's own code imports.
-        module = import_module(name)
-        twin = Path(module.__file__ or "").parent / "schemas" / self._entry.file
-        if not twin.is_file() or twin.read_bytes() != (self.folder / twin.name).read_bytes():
-            reason = f"`import {name}` finds other code, in {module.__file__}"
-            raise _unusable(self.folder, f"{reason}; name another package in codegen.toml")
-        return module
-
-
-@cache
-def _bundle(file: Path) -> Bundle:
-    return Bundle(msgspec.json.decode(file.read_bytes()))
-
-
-@cache
-def catalog_of(module: ModuleType) -> Catalog:
-    """Raises `ConfigError` for a module that was generated before packages had their places."""
-    try:
-        return Catalog(module)
-    except ModuleNotFoundError:
-        reason = "an earlier release generated them; run `qortex codegen` again"
-        raise _Outdated(*_unusable(Path(module.__file__ or "").parent, reason).args) from None
-
-
-def _miscount(data: Any) -> tuple[float, int] | None:
-    """The number of rules that a document states and the true one, if they differ."""
+def _miscount(data: Any) -> list[Problem]:
+    """The problem of a document that states another number of rules than it has."""
     try:
         if isinstance(data, msgspec.Struct):
             stated, rules = attrgetter("metadata.rule_count", "rules")(data)
         else:
             stated, rules = data["metadata"]["rule_count"], data["rules"]
     except (AttributeError, KeyError, TypeError):
-        return None
-    is_wrong = (
-        isinstance(stated, int | float) and isinstance(rules, list | tuple) and stated != len(rules)
-    )
-    return (stated, len(rules)) if is_wrong else None
+        return []
+    if isinstance(stated, int | float) and isinstance(rules, list | tuple) and stated != len(rules):
+        message = f"says {stated} but the number of rules is {len(rules)}"
+        return [Problem("rule-count", message, ("metadata", "rule_count"))]
+    return []
+
+
+_package = cache(_Package)
+
+
+def _ours() -> dict[str, Contract]:
+    return _package(_OUR_SCHEMAS, generated.__name__, None).contracts
 
 
 def versioned(family: str, version: int) -> str:
@@ -226,7 +180,7 @@ def versioned(family: str, version: int) -> str:
 
 def built_in(name: str) -> Contract:
     """One of our own contracts, whatever a team has called its own."""
-    return _contracts_of(_BUILT_IN)[name]
+    return _ours()[name]
 
 
 def all_contracts() -> dict[str, Contract]:
@@ -239,7 +193,7 @@ def all_contracts() -> dict[str, Contract]:
 
 def with_role(name: str, role: str) -> Contract | None:
     """The contract that has this name and role in the protocol, where ours come first."""
-    for find in (_contracts_of(_BUILT_IN).get, lambda key: all_contracts().get(key)):
+    for find in (_ours().get, lambda key: all_contracts().get(key)):
         if (contract := find(name)) and contract.role == role:
             return contract
     return None
@@ -252,9 +206,7 @@ def known_contract(name: Any, role: str | None = None) -> Contract:
     elif not isinstance(name, str):
         contract = of_type(name)
     elif (plain := name.removesuffix(".v1")).startswith(_OURS):
-        contract = _contracts_of(_BUILT_IN).get(plain.removeprefix(_OURS)) or all_contracts().get(
-            plain
-        )
+        contract = _ours().get(plain.removeprefix(_OURS)) or all_contracts().get(plain)
     else:
         contract = with_role(plain, role) if role else all_contracts().get(plain)
     if contract is None or role not in (None, contract.role):
@@ -279,7 +231,7 @@ def of_type(generated_type: Any) -> Contract | None:
 @cache
 def _of_class(cls: type) -> Contract | None:
     beside = _beside(cls.__module__) if is_struct(cls) else []
-    named = [each for each in beside if each._entry.type == cls.__name__]
+    named = [each for each in beside if each.type_name == cls.__name__]
     # A list of this class is no variant of it, as a union's member is.
     found = named or [
         each
@@ -305,34 +257,19 @@ def _only(found: list[Contract], generated_type: Any) -> Contract | None:
     return found[0] if found else None
 
 
-def of_definition(given: Any) -> Codec | None:
-    return _of_definition(given, len(sys.modules))
-
-
-@lru_cache(maxsize=256)
-def _of_definition(given: Any, _modules_imported: int) -> Codec | None:
-    """The codec of a definition's type, from any generated module that has been imported."""
-    found = []
-    for name in [given.__module__] if is_struct(given) else [*sys.modules]:
-        if _beside(name):
-            catalog = catalog_of(sys.modules[name])
-            found += [TypeCodec(catalog, each) for each in catalog.names_of(given)]
-    if len(found) > 1:
-        raise UnknownContract(
-            f"{given!r} is the type of several definitions; use its package's parse"
-        )
-    return found[0] if found else None
+def package_of(module: str) -> _Package | None:
+    """The package of an imported module, if it is a generated one."""
+    file = getattr(sys.modules.get(module), "__dict__", {}).get("__file__")
+    if not (isinstance(file, str) and file.endswith("__init__.py")):
+        return None
+    try:
+        return _package(Path(file).with_name("schemas"), module, None)
+    except ConfigError:
+        return None
 
 
 def _beside(module: str) -> list[Contract]:
-    """The contracts of an imported module, if it is a generated one."""
-    file = getattr(sys.modules.get(module), "__dict__", {}).get("__file__")
-    if not (isinstance(file, str) and file.endswith("__init__.py")):
-        return []
-    try:
-        return [*_contracts_of(_Package(Path(file).with_name("schemas"), module)).values()]
-    except ConfigError:
-        return []
+    return [*package.contracts.values()] if (package := package_of(module)) else []
 
 
 _added: list[Path | _Package] = []
@@ -347,10 +284,10 @@ def add_contracts(source: StrPath | _Package) -> None:
 
 @cache
 def _gather(variable: str, *added: Path | _Package) -> dict[str, Contract]:
-    ours, theirs = _contracts_of(_BUILT_IN), dict[str, Contract]()
+    ours, theirs = _ours(), dict[str, Contract]()
     for source in (*map(Path, filter(None, variable.split(os.pathsep))), *added):
         for package in _packages_in(source) if isinstance(source, Path) else [source]:
-            for name, contract in _contracts_of(package).items():
+            for name, contract in package.contracts.items():
                 if name in ours and contract.schema == ours[name].schema:
                     continue
                 other = theirs.setdefault(name, contract)
@@ -360,28 +297,18 @@ def _gather(variable: str, *added: Path | _Package) -> dict[str, Contract]:
     return {_OURS * (name in theirs) + name: each for name, each in ours.items()} | theirs
 
 
-@cache
-def _contracts_of(package: _Package) -> dict[str, Contract]:
-    try:
-        index = (package.schemas / "index.json").read_bytes()
-        entries = msgspec.json.decode(index, type=dict[str, _Entry]).items()
-        return {(each := Contract(package, *entry)).name: each for entry in entries}
-    except (OSError, ValueError) as error:
-        raise _unusable(package.schemas, f"index.json: {error}; generate it again") from None
-
-
 def _packages_in(output: Path) -> list[_Package]:
     """The Python packages in an output folder, or else those of the other languages."""
     output = Path(os.path.expanduser(output)).resolve()
     python = output / "python"
     packages = [
-        _Package(index.parent, ".".join(index.parents[1].relative_to(python).parts), python)
+        _package(index.parent, ".".join(index.parents[1].relative_to(python).parts), python)
         for index in sorted(python.glob("*/**/schemas/index.json"))
-    ] or [_Package(index.parent) for index in sorted(output.glob("*/schemas/index.json"))]
+    ] or [_package(index.parent, "", None) for index in sorted(output.glob("*/schemas/index.json"))]
     if not packages:
         raise _unusable(output, "it is not a folder that `qortex codegen --output` wrote")
     return packages
 
 
-def _unusable(folder: Path, reason: str) -> ConfigError:
-    return ConfigError(printable(f"cannot use the contracts in {folder}: {reason}"))
+def _unusable(folder: Path, reason: str, kind: type[ConfigError] = ConfigError) -> ConfigError:
+    return kind(printable(f"cannot use the contracts in {folder}: {reason}"))

@@ -71,7 +71,8 @@ def read_document(
 
 def _json_document(name: str, contract: Contract, raw: bytes) -> Document[Any]:
     document: Document[Any] = Document(name, contract, read_json(raw))
-    if (typed := contract.quickly_typed(document.data)) is DECLINED:
+    typed = contract.quick.convert(document.data) if contract.uses_types() else DECLINED
+    if typed is DECLINED:
         contract.validate(document.data, raw)
     else:
         document.document = typed

@@ -10,8 +10,8 @@ from qortex.interop._contracts import (
     Contract,
     all_contracts,
     known_contract,
-    of_definition,
     of_type,
+    package_of,
 )
 from qortex.interop._documents import Document, read_document
 from qortex.interop._errors import UnknownContract
@@ -50,8 +50,8 @@ def parse(contract: "TypeForm[T]", data: bytes | str) -> T: ...
 def parse(contract: Any, data: bytes | str) -> Any:
     """Validate a JSON document, and return it as its generated type. Raises `InvalidDocument`.
 
-    `contract` is the generated type of a contract or a definition, which needs no setting, or the
-    name of a known contract.
+    `contract` is a contract's generated type or a definition's class, which needs no setting, or
+    the name of a known contract.
     """
     return (_found.get(contract) or _codec_of(contract, exact=True)).parse(data)
 
@@ -66,15 +66,15 @@ def dump(contract: "str | Contract | type | TypeForm[Any]", value: object) -> by
 
 def _codec_of(given: Any, *, exact: bool) -> Codec:
     """Unless it must be `exact`, a variant or a subclass stands for its contract's type."""
-    if isinstance(given, str | Contract):
+    if not is_struct(given):
         return get_contract(given)
-    contract = of_type(given)
-    codec = contract if contract and contract.type == given else of_definition(given)
-    if codec:
-        # An alias such as `list[str]` may yet turn out to be another module's too.
-        return _found.setdefault(given, codec) if is_struct(given) else codec
-    contract = contract or get_contract(given)
-    if exact and is_struct(given):
+    contract, package = of_type(given), package_of(given.__module__)
+    if contract and contract.type is given:
+        return _found.setdefault(given, contract)
+    if package and given.__name__ in package.places.TYPES:
+        return _found.setdefault(given, package.codec(given))
+    contract = get_contract(given)
+    if exact:
         name = given.__name__
         raise UnknownContract(f"a {contract.name} need not be a {name}; give its whole type")
     return contract

@@ -21,13 +21,13 @@ from qortex._system.files import (
     list_names,
     look_at,
     make_folder,
+    need_unix,
     random_id,
     read_regular,
     regular_status,
     sync,
 )
 from qortex._system.text import printable
-from qortex._system.unix import need_unix
 from qortex.interop import _limits as limits
 from qortex.interop import _names as names
 from qortex.interop._contracts import (

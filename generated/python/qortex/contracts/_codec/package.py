@@ -4,26 +4,24 @@
 # pyright: reportUnknownMemberType=false, reportUnknownVariableType=false
 """The `parse` and `dump` of a generated package."""
 
-import sys
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
+from .catalog import Catalog
 from .errors import UnknownContract
 
 if TYPE_CHECKING:
     from typing_extensions import TypeForm
 
-    from .catalog import Catalog
     from .codec import Codec
 
 T = TypeVar("T")
 
 
-class Package:
+class Package(Catalog):
     """It imports the rest on its first use, so a program that wants only the types starts soon."""
 
-    def __init__(self, module: str) -> None:
-        self._module = module
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
         self._codecs: dict[object, Codec] = {}
 
     @overload
@@ -46,20 +44,21 @@ class Package:
         """
         return (self._codecs.get(contract) or self.codec(contract)).dump(value)
 
-    def codec(self, contract: object) -> "Codec":
-        """Raises `UnknownContract`."""
-        from .codec import TypeCodec
+    def codec(self, given: Any) -> "Codec":
+        """The codec for a first argument of `parse`. Raises `UnknownContract`."""
+        from .codec import Codec
 
-        names = self._catalog.names_of(contract)
+        known = self.places.TYPES
+        if isinstance(given, str):
+            names = {self.places.CONTRACTS.get(given.removesuffix(".v1"), given)} & known.keys()
+        else:
+            names = {name for name in known if getattr(self.module, name) == given}
+            names = names & {getattr(given, "__name__", "")} or names
         if not names:
-            raise UnknownContract(f"{contract!r} is no contract or definition of {self._module}")
+            raise UnknownContract(f"{given!r} is no contract or definition of {self.name}")
         if len(names) > 1:
-            raise UnknownContract(f"{contract!r} is {' and '.join(names)}; give the name of one")
-        codec = self._codecs.setdefault(names[0], TypeCodec(self._catalog, names[0]))
-        return self._codecs.setdefault(contract, codec)
-
-    @cached_property
-    def _catalog(self) -> "Catalog":
-        from .catalog import Catalog
-
-        return Catalog(sys.modules[self._module])
+            raise UnknownContract(
+                f"{given!r} is {' and '.join(sorted(names))}; give the name of one"
+            )
+        [name] = names
+        return self._codecs.setdefault(given, Codec(self, name, *known[name]))
