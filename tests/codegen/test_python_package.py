@@ -41,7 +41,7 @@ SCHEMAS = {
             "pair": {"type": "array", "items": [TEXT, INTEGER]},
         },
         "definitions": {
-            "Address": record(city=TEXT | {"minLength": 1}),
+            "Address": record(city=TEXT | {"minLength": 1}) | {"type": ["object", "null"]},
             "Size": {"enum": ["small", "large"]},
             "Refund": record(amount=INTEGER | {"maximum": -1}),
             "Charge": record(amount=INTEGER | {"minimum": 0}),
@@ -120,6 +120,11 @@ def test_definition_is_parsed_and_dumped_by_its_own_schema(shop, through):
         shop.parse(shop.Size, '"huge"')
 
 
+def test_null_is_no_value_of_a_class(shop):
+    with pytest.raises(shop.InvalidDocument, match="must not be null"):
+        shop.parse(shop.Address, "null")
+
+
 def test_aliases_that_python_cannot_tell_apart_are_given_by_name(shop):
     with pytest.raises(ValueError, match="is Labels and Names; give the name of one"):
         shop.parse(shop.Names, "[]")
@@ -185,7 +190,7 @@ def test_fastapi_recipe_takes_a_body_and_refuses_a_wrong_one():
     [recipe] = re.findall(r"(?ms)^```python\n(from typing import Annotated.*?)^```", page)
     exec(recipe, names := {})
     client, sent = TestClient(names["app"]), {"url": "a", "title": "b", "id": 2**63 + 1}
-    assert client.post("/references", json=sent).json() == sent | {"title": "B"}
+    assert client.post("/references", json=sent).json() == sent
     refused = client.post("/references", json={"url": "a", "title": 1})
     assert refused.status_code == 422
     assert [each["loc"] for each in refused.json()["detail"]] == [["body", "title"]]

@@ -27,6 +27,7 @@ _LONG_LIST = 8
 """From this length, a list is offered to msgspec even if the document around it was not fit."""
 _INEXACT = object()
 """Stands in for a whole number whose digits a float may have lost."""
+_NULL = Problem("type", "must not be null")
 _MISFIT = Problem("type", "does not fit its generated type; run `qortex codegen` again")
 
 
@@ -48,7 +49,8 @@ def converter(hint: Any, catalog: Catalog) -> Callable[[Any], Any]:
         try:
             typed = read(data, choices)
         except _Misfit:
-            raise InvalidDocument([_MISFIT]) from None
+            # A definition may allow null, which its type leaves to the fields that use it.
+            raise InvalidDocument([_NULL if data is None else _MISFIT]) from None
         # Only now is it known which members of the unions hold the value, and where.
         if _INEXACT in choices and (places := to_plain(typed, convert=True)[1]):
             message = "write a whole number this large in digits, with no fraction or exponent"

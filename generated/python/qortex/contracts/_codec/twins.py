@@ -58,7 +58,7 @@ class Twin:
 
 
 class _Builder:
-    """Makes twins, which share their structs. They give the generated types unless `only_checks`."""
+    """Makes twins that share their structs, and give the generated types unless `only_checks`."""
 
     def __init__(self, anything: Any, *, only_checks: bool = False) -> None:
         self._anything, self._only_checks = anything, only_checks
