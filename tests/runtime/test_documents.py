@@ -384,3 +384,11 @@ def test_rule_file_without_its_persona_is_asked_for_that_alone(rule, count):
     with pytest.raises(InvalidDocument) as raised:
         parse_document(f"version: 1\nrules:\n{rule * count}".encode(), "a.yaml", proofread=True)
     assert [each.pointer for each in raised.value.problems] == ["/persona"]
+
+
+def test_file_with_metadata_is_a_seed_however_much_its_rules_lack():
+    text = (
+        "persona: p\nversion: 1\nmetadata: {source: s, rule_count: 3}\nrules:\n" + "- rule: a\n" * 3
+    )
+    with pytest.raises(InvalidDocument, match="provenance"):
+        parse_document(text.encode(), "a.yaml", proofread=True)

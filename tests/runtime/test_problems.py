@@ -57,6 +57,11 @@ KINDS = {
     "contains": ({"contains": TEXT}, [1], [("contains", "")]),
     "union of other types": ({"anyOf": [TEXT, {"const": 1}]}, [], [("type", "")]),
     "union with no tag": ({"anyOf": [record(a=TEXT), record(b=TEXT)]}, {"b": 1}, [("type", "/b")]),
+    "union whose tag is optional": (
+        {"anyOf": [{"properties": {"k": {"const": k}, "n": NUMBER}} for k in "ab"]},
+        {"k": "b", "n": ""},
+        [("type", "/n")],
+    ),
     "union with no nearest member": (
         {"anyOf": [record(a=TEXT), record(b=TEXT)]},
         {},

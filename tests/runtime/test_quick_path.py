@@ -14,6 +14,8 @@ import pytest
 from qortex._codec import limits, typed
 from qortex._codec.json_reader import read_json
 from qortex._codec.package import Package
+from qortex._codec.quick import QuickPath
+from qortex._codec.schema import Bundle
 from qortex._codec.twins import DECLINED
 from qortex.contracts import Reference, Seed
 from qortex.interop import InvalidDocument, dump, get_contract, json_value, parse, parse_document
@@ -243,6 +245,21 @@ def test_our_own_examples_take_the_quick_path(name):
     value = contract.quick.parse(json.dumps(contract.schema["examples"][0]).encode())
     assert type(value) is contract.type
     assert contract.quick.dump(value) is not DECLINED
+
+
+@pytest.mark.parametrize(
+    "narrower",
+    [
+        {"required": ["year"]},
+        {"properties": {"url": {}}, "additionalProperties": False},
+        {"oneOf": [{"type": "object"}, {"required": ["url"]}]},
+    ],
+    ids=["required", "closed", "oneOf"],
+)
+def test_what_the_schema_asks_beyond_the_type_is_not_passed_over(narrower):
+    raw = b'{"url": "a", "title": "b"}'
+    assert QuickPath(Reference, Bundle({}).root, None).parse(raw) == Reference(url="a", title="b")
+    assert QuickPath(Reference, Bundle(narrower).root, None).parse(raw) is DECLINED
 
 
 def test_spool_types_json_on_the_quick_path(monkeypatch):
