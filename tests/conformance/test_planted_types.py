@@ -196,3 +196,14 @@ def test_documents_are_found_for_variants_that_state_no_type(tmp_path):
         write(tmp_path / "contracts", any={"oneOf": variants}), tmp_path / "out", "-l", "python"
     )
     assert "found no valid value" not in run(tmp_path / "out", status=0).stderr
+
+
+def test_components_of_an_api_are_tested_with_their_examples(tmp_path):
+    pet = record(name=TEXT) | {"example": {"name": "Tom"}}
+    schemas = {"Pet": pet, "Owner": record(pet={"$ref": "#/components/schemas/Pet"})}
+    folder = write(
+        tmp_path / "contracts", api={"openapi": "3.0.3", "components": {"schemas": schemas}}
+    )
+    codegen(folder, tmp_path / "out", "-l", "python")
+    results = json.loads(run(tmp_path / "out", "--json", status=0).stdout)["results"]
+    assert {"types/Owner", "documents/pet/valid/example"} <= {each["id"] for each in results}

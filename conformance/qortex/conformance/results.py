@@ -9,9 +9,9 @@ from msgspec import Struct
 from qortex.conformance.cases import Case
 from qortex.conformance.profiles import HARDENED, PROFILES, RECOMMENDED, with_included
 
-Status = Literal["passed", "failed", "error", "known-failure", "unexpected-pass", "skipped"]
+CaseStatus = Literal["passed", "failed", "error", "known-failure", "unexpected-pass", "skipped"]
 
-BAD: tuple[Status, ...] = ("failed", "error", "unexpected-pass")
+BAD: tuple[CaseStatus, ...] = ("failed", "error", "unexpected-pass")
 
 
 class Claims(Struct, frozen=True, kw_only=True):
@@ -41,7 +41,7 @@ class Result(Struct, omit_defaults=True):
     level: int
     requirement: str
     profile: str
-    status: Status
+    status: CaseStatus
     seconds: float = 0.0
     about: str = ""
     where: str = ""
@@ -78,7 +78,7 @@ class Run(Struct):
     def passed(self) -> bool:
         return not any(result.status in BAD for result in self.results)
 
-    def counts(self) -> Counter[Status]:
+    def counts(self) -> Counter[CaseStatus]:
         return Counter(result.status for result in self.results)
 
     def left_out(self) -> int:

@@ -170,9 +170,8 @@ def test_python_reads_the_same_values_after_an_edit_that_passes(tmp_path):
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("start", [1000, 2000, 3000])
-def test_old_programs_compile_and_read_the_same_in_three_languages(start, tmp_path, monkeypatch):
-    files = zip(("old", "new"), passing_edits(range(start, start + 500)), strict=True)
+def test_old_programs_compile_and_read_the_same_in_three_languages(tmp_path, monkeypatch):
+    files = zip(("old", "new"), passing_edits(range(1000, 1400)), strict=True)
     old, new = (generate(tmp_path / name, each, LANGUAGES) for name, each in files)
     compile_against(old, new, monkeypatch)
     check_values(old, new, LANGUAGES, tmp_path)

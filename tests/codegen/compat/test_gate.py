@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import sys
 import tomllib
 
 import pytest
@@ -118,6 +119,31 @@ def test_unreadable_file_fails_only_when_it_changes(compat):
     assert done.stderr.startswith("warning: far.v1: not-read: ")
     changed = old | {"far.json": '{"$ref": "missing.json", "title": "Far"}'}
     assert "new-not-read" in compat(old, changed, status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("fault", "line"), [(("#/$defs/State", "#/no"), 6), (("coupon:", "id:"), 5)]
+)
+def test_file_that_becomes_unreadable_is_reported_at_its_fault(compat, fault, line):
+    done = compat(ORDER, ORDER.replace(*fault), status=1)
+    assert done.stdout.splitlines()[1] == f"  at new/order.yaml:{line}"
+
+
+def test_component_of_an_api_is_reported_once_however_many_use_it(compat):
+    def api(most):
+        user = {"type": "object", "properties": {"to": {"$ref": "#/components/schemas/Address"}}}
+        address = {"type": "object", "properties": {"city": {"type": "string", "maxLength": most}}}
+        schemas = {"Account": user, "Address": address, "Order": user}
+        return {"api.json": json.dumps({"openapi": "3.0.3", "components": {"schemas": schemas}})}
+
+    found = json.loads(compat(api(9), api(8), "--json", status=1).stdout)
+    assert [(each["contract"], each["place"]) for each in found] == [("address.v1", "/city")]
+
+
+def test_without_the_extra_two_languages_are_judged_and_the_user_is_told(compat, monkeypatch):
+    monkeypatch.setitem(sys.modules, "datamodel_code_generator", None)
+    assert "only TypeScript and Go are judged" in compat(ORDER, NO_COUPON, status=1).stderr
+    assert "needs the extra" in compat(ORDER, ORDER, "--language", "python", status=1).stderr
 
 
 def test_removing_a_keyword_that_codegen_ignores_shows_its_warning(compat):

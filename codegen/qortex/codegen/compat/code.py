@@ -12,7 +12,8 @@ from typing import NamedTuple
 from qortex.codegen.compat.changes import Change, contract_label
 from qortex.codegen.compat.pairing import Pair, paired_members, paired_types
 from qortex.codegen.languages import identifiers
-from qortex.codegen.samples import Variants, pointer, spelling
+from qortex.codegen.samples.structure import pointer, spelling
+from qortex.codegen.samples.variants import Variants
 from qortex.codegen.settings import names_line
 from qortex.codegen.types import Model
 from qortex.codegen.types.shapes import Member, Shape

@@ -14,8 +14,8 @@ from msgspec.structs import replace
 
 from qortex.codegen.compat.changes import Effect
 from qortex.codegen.compat.proofs import Prover
-from qortex.codegen.samples import (
-    Search,
+from qortex.codegen.samples.search import Search
+from qortex.codegen.samples.structure import (
     Step,
     as_mapping,
     holding,

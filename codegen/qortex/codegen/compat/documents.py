@@ -8,7 +8,8 @@ from msgspec import UNSET
 from qortex.codegen.compat.changes import Change, contract_label
 from qortex.codegen.compat.differences import Comparison
 from qortex.codegen.compat.proofs import Prover
-from qortex.codegen.samples import Search, pointer, validator, with_true_count
+from qortex.codegen.samples.search import Search, with_true_count
+from qortex.codegen.samples.structure import pointer, validator
 from qortex.codegen.sources import Sources, role_of
 
 _MOST_EXAMPLES_TRIED = 4

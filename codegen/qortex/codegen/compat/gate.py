@@ -1,6 +1,7 @@
 """Compares two versions of the contracts, and says where each change is and whether it passes."""
 
 import os
+import re
 from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
@@ -46,7 +47,10 @@ def _of_files(old: Version, new: Version, contracts: dict[str, str]) -> Iterator
             detail = f"{reason}; the file has not changed, so it is left out"
             yield _about(new, file, "warning", "not-read", detail)
         else:
-            yield _about(new, file, "unknown", "new-not-read", reason)
+            change = _about(new, file, "unknown", "new-not-read", reason)
+            # A reason starts with the place of the fault, as a pointer or as a line.
+            at = re.match(r"([^#:]+(?:#[^:]*)?):([0-9]+)?", reason)
+            yield replace(change, origin=at[1], line=int(at[2] or 0)) if at else change
     for file, reason in before.refused.items():
         if file not in after.refused:
             yield _about(old, file, "unknown", "old-not-read", reason)

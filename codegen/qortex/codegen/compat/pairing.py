@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
-from qortex.codegen.samples import pointer
+from qortex.codegen.samples.structure import pointer
 from qortex.codegen.types import Model
 from qortex.codegen.types.shapes import Member, Shape, reachable
 

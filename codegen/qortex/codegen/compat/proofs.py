@@ -6,7 +6,7 @@ from itertools import combinations
 import jsonschema_rs
 from jsonschema_rs import canonical
 
-from qortex.codegen.samples import Definitions, spelling
+from qortex.codegen.samples.structure import DefinitionTable, spelling
 from qortex.codegen.sources import ANNOTATIONS, Schema, format_of, subschemas, target_name
 
 # The library writes shared definitions out when it looks for a counterexample.
@@ -23,13 +23,13 @@ class Prover:
     def __init__(self, old: dict[str, Schema], new: dict[str, Schema]) -> None:
         before, after = ({name: _bare(each) for name, each in d.items()} for d in (old, new))
         changed = {name for name in after if spelling(after[name]) != spelling(before.get(name))}
-        uses = {name: Definitions(after).names_in(spelling(after[name])) for name in after}
+        uses = {name: DefinitionTable(after).names_in(spelling(after[name])) for name in after}
         while users := {
             name for name in after.keys() - changed if changed.intersection(uses[name])
         }:
             changed |= users
         renamed = {f"{name}.new": _bare(after[name], changed) for name in changed}
-        self.definitions, self._changed = Definitions(before | renamed), changed
+        self.definitions, self._changed = DefinitionTable(before | renamed), changed
         used = {n: renamed[f"{n}.new"] if n in changed else before[n] for n in after}
         self._pointers = {id(node): at for at, node in subschemas({"definitions": used})}
         self._forms: dict[str, jsonschema_rs.CanonicalSchema] = {}

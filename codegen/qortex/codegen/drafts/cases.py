@@ -11,9 +11,10 @@ from typing import Any
 from jsonschema_rs import ValidationError, ValidationErrorKind
 
 from qortex.codegen.drafts.probes import Probe, forbids, probes, round_trip_probes
-from qortex.codegen.drafts.sites import Contract, Site
+from qortex.codegen.drafts.sites import Drafter, Site
 from qortex.codegen.reading import read_sources
-from qortex.codegen.samples import Definitions, Search, pointer, spelling, validator
+from qortex.codegen.samples.search import Search
+from qortex.codegen.samples.structure import DefinitionTable, pointer, spelling, validator
 from qortex.codegen.sources import UNIONS, ContractError, Sources, contract_name
 
 Entry = dict[str, Any]
@@ -51,9 +52,9 @@ class Drafts:
         self._stems: Counter[str] = Counter()
         bundles = sources.bundles().items()
         searches = {
-            file: Search(Definitions(each.get("definitions", {}))) for file, each in bundles
+            file: Search(DefinitionTable(each.get("definitions", {}))) for file, each in bundles
         }
-        contracts = [Contract(sources, f, searches[sources.ref(f).file]) for f in sources.files]
+        contracts = [Drafter(sources, f, searches[sources.ref(f).file]) for f in sources.files]
         index = folder / "index.json"
         try:
             text = index.read_text(encoding="utf-8-sig") if index.exists() else "[]"
@@ -86,7 +87,7 @@ class Drafts:
             opening = text.rstrip().removesuffix("]").rstrip() + "," * bool(known)
             self.files[index] = opening + "\n" + ",\n".join(lines) + "\n]\n"
 
-    def _read_cases(self, contract: Contract) -> None:
+    def _read_cases(self, contract: Drafter) -> None:
         import yaml  # Here, since every run of codegen loads this module.
 
         file = contract.root.file
@@ -102,7 +103,7 @@ class Drafts:
                 for place, value in contract.values_in(document):
                     self._values[str(place), "value" in entry].append(value)
 
-    def _draft(self, contract: Contract, sites: list[tuple[Site, bool]]) -> None:
+    def _draft(self, contract: Drafter, sites: list[tuple[Site, bool]]) -> None:
         for example in contract.examples if self._for_round_trips else ():
             self._add(contract, "example", example, Probe("example", (), is_valid=True))
         # The innermost come first, since a document is named for the first site that asks for it.
@@ -114,14 +115,14 @@ class Drafts:
             elif not forbids(site.place.node):
                 self.left.append(str(site.place))
 
-    def _probe(self, contract: Contract, site: Site, probe: Probe) -> None:
+    def _probe(self, contract: Drafter, site: Site, probe: Probe) -> None:
         known = self._values.get((str(site.place), probe.is_valid))
         if not (known and any(map(contract.definitions.judge(*probe.schemas), known))):
             documents = contract.documents(site, *probe.schemas, valid=probe.is_valid)
             for document in islice(documents, 1):
                 self._add(contract, _words(site, probe), document, probe)
 
-    def _add(self, contract: Contract, words: str, document: Any, probe: Probe) -> None:
+    def _add(self, contract: Drafter, words: str, document: Any, probe: Probe) -> None:
         file = contract.root.file
         if (key := (file, spelling(document))) in self._documents:
             return
@@ -156,7 +157,7 @@ def _words(site: Site, probe: Probe) -> str:
     return "-".join(re.findall("[a-z0-9]+", words.lower()))[-_LONGEST_NAME:]
 
 
-def _problem(contract: Contract, document: Any) -> dict[str, str]:
+def _problem(contract: Drafter, document: Any) -> dict[str, str]:
     """The code and pointer of DOC-9. They are left open unless the document has one plain fault."""
     codes = defaultdict(set)
     for error in contract.validator.iter_errors(document):

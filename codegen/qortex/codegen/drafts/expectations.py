@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from qortex.codegen.languages import identifiers
-from qortex.codegen.samples import Variants
+from qortex.codegen.samples.variants import Variants
 from qortex.codegen.sources import Sources, contract_name
 from qortex.codegen.types import Model
 from qortex.codegen.types.shapes import SAFE_INTEGER, Shape

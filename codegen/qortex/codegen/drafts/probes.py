@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from qortex.codegen.samples import holding, without
+from qortex.codegen.samples.structure import holding, without
 from qortex.codegen.sources import Schema, types_of
 
 # Its last digits are lost in a 64-bit float.

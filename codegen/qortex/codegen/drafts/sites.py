@@ -8,19 +8,18 @@ from typing import Any
 
 from jsonschema_rs import Validator
 
-from qortex.codegen.samples import (
+from qortex.codegen.samples.search import Search, with_true_count
+from qortex.codegen.samples.structure import (
     NOTHING,
-    Search,
     Step,
     holding,
     matches,
     schema_at,
-    text_for,
     tuple_length,
     validator,
-    with_true_count,
     without,
 )
+from qortex.codegen.samples.texts import text_for
 from qortex.codegen.sources import UNIONS, Place, Schema, Sources, subschemas
 
 _DEEPEST = 30
@@ -41,7 +40,7 @@ class Site:
     """Values with which the document is valid, for when the search finds none."""
 
 
-class Contract:
+class Drafter:
     """Makes documents of one contract, each with a chosen value at one site."""
 
     def __init__(self, sources: Sources, file: str, search: Search) -> None:

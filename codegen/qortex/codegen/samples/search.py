@@ -14,7 +14,7 @@ from qortex.codegen.samples.alternatives import (
     ways_to_meet,
 )
 from qortex.codegen.samples.structure import (
-    Definitions,
+    DefinitionTable,
     Step,
     schema_at,
     spelling,
@@ -36,7 +36,7 @@ class Search:
     It gives up after a number of tries, so to find no value is no proof that there is none.
     """
 
-    def __init__(self, definitions: Definitions) -> None:
+    def __init__(self, definitions: DefinitionTable) -> None:
         self.definitions = definitions
         self._found: dict[tuple[str, int], list[Any]] = {}
         self._open: set[str] = set()

@@ -18,7 +18,7 @@ NOTHING: Schema = {"not": {}}
 _REFERENCE = re.compile(r'"\$ref": "#/definitions/([^"]+)"')
 
 
-class Definitions:
+class DefinitionTable:
     """The schemas that a `$ref` can name. Each is compiled once, when a value first reaches it."""
 
     def __init__(self, by_name: dict[str, Schema]) -> None:

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from qortex.codegen.samples.search import Search
-from qortex.codegen.samples.structure import Definitions
+from qortex.codegen.samples.structure import DefinitionTable
 from qortex.codegen.sources import Ref, Schema, Sources, json_type
 from qortex.codegen.types.shapes import Member, Shape
 
@@ -16,7 +16,7 @@ class Variants:
     def __init__(self, sources: Sources) -> None:
         self._bundles = sources.bundles()
         self._search = cache(
-            lambda file: Search(Definitions(self._bundles[file].get("definitions", {})))
+            lambda file: Search(DefinitionTable(self._bundles[file].get("definitions", {})))
         )
         self._judge = cache(lambda ref: self._search(ref.file).definitions.judge(self._schema(ref)))
 
