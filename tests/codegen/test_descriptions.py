@@ -117,7 +117,7 @@ def test_nullable_outside_a_description_still_checks_nothing():
     [
         ({"format": "int32"}, -(2**31), 2**31 - 1),
         ({"format": "int64"}, -(2**63), 2**63 - 1),
-        ({"format": "uint8", "maximum": 300}, 0, 255),
+        ({"format": "uint8", "minimum": -1, "maximum": 300}, 0, 255),
         ({"format": "int32", "minimum": 1, "exclusiveMinimum": True, "maximum": 9}, 2, 9),
     ],
 )
@@ -195,6 +195,31 @@ def test_schemas_in_other_files_are_read_as_part_of_the_description():
         {"kind": "Cat", "name": None}
     ]
     assert [each.shape.name for each in model.types["Pet"].members] == ["Cat", "Dog"]
+
+
+def test_schema_files_beside_a_description_keep_their_names():
+    messages = {"paid": {"payload": {"$ref": "events/order.json"}}, "user": {"payload": WHOLE}}
+    document = {"asyncapi": "3.0.0", "components": {"messages": messages}}
+    sources = read(document, events__order_json=KINDED, events__user_json=TEXT)
+    assert names(sources) == ["api_user", "order", "paid", "user"]
+
+
+def test_message_that_two_descriptions_share_is_one_contract():
+    document = {"asyncapi": "3.0.0", "components": {"messages": {"paid": {"$ref": "all.json#/a"}}}}
+    sources = read(document, shop_json=document, all_json={"a": {"payload": KINDED}})
+    assert names(sources) == ["paid"]
+
+
+def test_variant_of_two_unions_has_the_tag_of_each():
+    toy = union("Cat", "Dog", cat="Cat", dog="Dog")
+    sources = read(openapi(Cat=KINDED, Dog=KINDED, Pet=union("Cat", "Dog"), Toy=toy))
+    assert accepted(sources, "pet", *kinds("Cat", "cat")) == kinds("Cat")
+    assert accepted(sources, "toy", *kinds("Cat", "cat")) == kinds("cat")
+
+
+def test_union_inside_a_union_needs_no_tag_of_its_own():
+    schemas = {"Cat": KINDED, "Dog": KINDED, "Cats": union("Cat"), "Pet": union("Cats", "Dog")}
+    assert accepted(read(openapi(**schemas)), "pet", *kinds("Cat", "Cats")) == kinds("Cat")
 
 
 def test_fault_refuses_only_the_contracts_that_lead_to_it():

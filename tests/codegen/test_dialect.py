@@ -12,7 +12,7 @@ from qortex.codegen.dialect.patterns import PatternError, one_pattern, pattern_k
 from qortex.codegen.reading import sources_from
 from qortex.codegen.sources import ANNOTATIONS, subschemas
 from tests.codegen.folders import program
-from tests.codegen.kinds import DRAFT_7, DRAFT_2019, DRAFT_2020, KINDS, TEXT, WHOLE, fields
+from tests.codegen.kinds import DRAFT_4, DRAFT_7, DRAFT_2019, DRAFT_2020, KINDS, TEXT, WHOLE, fields
 from tests.environments import run
 
 DRAFT_7_KEYWORDS = {*jsonschema.Draft7Validator.META_SCHEMA["properties"], *ANNOTATIONS}
@@ -191,3 +191,26 @@ def test_contains_evaluates_items_only_since_2020(draft, valid):
 
 def test_count_in_a_pattern_loses_its_leading_zeros():
     assert one_pattern("^a{02}b{00,010}c{100}$") == "^a{2}b{0,10}c{100}$"
+
+
+@pytest.mark.parametrize(
+    ("schema", "valid", "invalid"),
+    [
+        # Draft 4 spells an id without the dollar.
+        (DRAFT_4 | {"definitions": {"a": TEXT | {"id": "#a"}}, "allOf": [{"$ref": "#a"}]}, "a", 1),
+        # A keyword of 2019-09 checks nothing in draft-07.
+        (DRAFT_7 | {"type": "object", "dependentRequired": {"a": ["b"]}}, {"a": 1}, 1),
+        # Nor does additionalItems beside prefixItems.
+        (DRAFT_2020 | {"prefixItems": [TEXT], "additionalItems": False}, ["a", 1], [1]),
+        # Two patterns that come to be spelled alike both apply.
+        ({"patternProperties": {"a{02}": WHOLE, "a{2}": {"minimum": 1}}}, {"aa": 1}, {"aa": 1.5}),
+        # A branch of anyOf that fails evaluates nothing, and need not pass.
+        (
+            {"anyOf": [fields("a", a=TEXT), fields("b", b=TEXT)], "unevaluatedProperties": False},
+            {"a": ""},
+            {"a": "", "b": 1},
+        ),
+    ],
+)
+def test_rare_construct_keeps_its_verdicts(schema, valid, invalid):
+    assert list(filter(accepts(normalised(schema)), [valid, invalid])) == [valid]

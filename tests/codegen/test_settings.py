@@ -107,6 +107,7 @@ def test_assume_objects_leaves_what_the_schema_says_itself(schema, valid):
         ({"enum": [SAFE + 1]}, [SAFE + 1]),
         ({"type": ["integer", "number"]}, [-SAFE - 1, -SAFE, SAFE, SAFE + 1]),
         ({"not": WHOLE}, []),
+        ({"if": WHOLE, "then": {"minimum": 0}}, [SAFE, SAFE + 1]),
     ],
 )
 def test_safe_integers_bounds_only_what_has_no_bound(schema, valid):

@@ -96,21 +96,23 @@ class Contracts:
     def _candidates(
         self, documents: Mapping[str, Any], unread: dict[str, str], skipped: dict[str, str]
     ) -> Iterator[_Candidate]:
-        descriptions = self._rewriter.descriptions
-        for file in (file for file, each in documents.items() if description_draft(each)):
+        others = [file for file, each in documents.items() if not description_draft(each)]
+        collections = [file for file in others if is_collection(documents[file])]
+        roots = {self._library.root(f): bundle_name(f) for f in others if f not in collections}
+        yield from (_Candidate(root.file, name, root) for root, name in roots.items())
+        for file in (file for file in documents if file not in others):
             try:
-                entries = descriptions.read(file)
+                entries = self._rewriter.descriptions.read(file)
             except ContractError as error:
                 unread[file] = str(error)
                 continue
             if not entries:
                 skipped[file] = "it has no components.schemas and no message payloads"
             for each in entries:
-                yield from self._definition(file, *each)
-        others = [f for f in documents if f not in descriptions.files and f not in unread]
-        collections = [file for file in others if is_collection(documents[file])]
-        roots = [self._library.root(file) for file in others if file not in collections]
-        yield from (_Candidate(root.file, bundle_name(root.file), root) for root in roots)
+                # It may be a contract already, as a file or through another description.
+                if roots.get(each.schema) != (name := bundle_name(each.name)):
+                    roots[each.schema] = name
+                    yield from self._definition(file, *each)
         used_schemas(self._rewriter, roots)  # This shows which of the collections they refer to.
         referred_to = set(self._library.files_referred_to)
         for file in collections:
@@ -145,7 +147,7 @@ class Contracts:
 
     def _bundle_file(self, file: str, group: list[_Candidate]) -> None:
         """Gives each contract a bundle of its own, or else one to them all."""
-        is_description, copies = file in self._rewriter.descriptions.files, 0
+        is_description, copies = description_draft(self._library.root(file).value), 0
         for each in () if is_description else group:
             self._bundle([each], each.name)
             if (copies := copies + len(self._origins[each.name])) > _MOST_COPIES:
@@ -177,7 +179,7 @@ class Contracts:
 def _name_apart(candidates: list[_Candidate]) -> None:
     """Where several files want one name, each puts its folders before it, the nearest first.
 
-    A definition starts with the name of its file. Equal names within one file get numbers.
+    Definitions give way first, and start with their file's name. Within one file they get numbers.
     """
     seen: Counter[tuple[str, str]] = Counter()
     for each in candidates:
@@ -195,5 +197,5 @@ def _name_apart(candidates: list[_Candidate]) -> None:
         moving = [c for c in candidates if c.name.partition(".")[0] in tied and outer[id(c)]]
         if not moving:
             return
-        for each in moving:
+        for each in [each for each in moving if each.key] or moving:
             each.name = f"{bundle_name(outer[id(each)].pop()).partition('.')[0]}_{each.name}"

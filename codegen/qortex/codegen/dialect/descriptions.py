@@ -46,9 +46,8 @@ class Descriptions:
         root = self._library.root(file)
         entries = {each.schema: each for each in self._components(root)}
         if "asyncapi" in root.value:
-            for each in self._payloads(
-                root, {bundle_name(each.name): each.schema for each in entries.values()}
-            ):
+            components = {bundle_name(each.name): each.schema for each in entries.values()}
+            for each in self._payloads(root, components):
                 named = entries.get(each.schema, each)
                 examples = tuple(dict.fromkeys([*named.examples, *each.examples]))
                 entries[each.schema] = named._replace(examples=examples)
@@ -72,7 +71,8 @@ class Descriptions:
             target = self._target(schema)
             is_elsewhere = target and target.file != root.file and len(schema.value) == 1
             if target and is_elsewhere and target not in self.aliases.values():
-                self.aliases[schema] = schema = target
+                self.aliases[schema] = target
+                schema = target
             examples = (*self._inside(schema, "examples"), *self._at(schema, "example"))
             yield Entry(str(component.path[-1]), schema, examples)
 
@@ -86,12 +86,9 @@ class Descriptions:
                 if target and components.get(own) == target:
                     schema = target
                 shown = self._inside(message, "examples")
-                examples = tuple(each for one in shown for each in self._at(one, "payload"))
-                yield Entry(
-                    name + " message" * (own in components),
-                    schema,
-                    (*self._inside(schema, "examples"), *examples),
-                )
+                examples = [each for one in shown for each in self._at(one, "payload")]
+                examples += self._inside(schema, "examples")
+                yield Entry(name + " message" * (own in components), schema, tuple(examples))
 
     def _messages(self, root: Location) -> Iterator[tuple[str, Location]]:
         """Each with its name. One that is used in several places comes first under the best."""
