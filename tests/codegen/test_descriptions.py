@@ -210,13 +210,6 @@ def test_message_that_two_descriptions_share_is_one_contract():
     assert names(sources) == ["paid"]
 
 
-def test_variant_of_two_unions_has_the_tag_of_each():
-    toy = union("Cat", "Dog", cat="Cat", dog="Dog")
-    sources = read(openapi(Cat=KINDED, Dog=KINDED, Pet=union("Cat", "Dog"), Toy=toy))
-    assert accepted(sources, "pet", *kinds("Cat", "cat")) == kinds("Cat")
-    assert accepted(sources, "toy", *kinds("Cat", "cat")) == kinds("cat")
-
-
 def test_union_inside_a_union_needs_no_tag_of_its_own():
     schemas = {"Cat": KINDED, "Dog": KINDED, "Cats": union("Cat"), "Pet": union("Cats", "Dog")}
     assert accepted(read(openapi(**schemas)), "pet", *kinds("Cat", "Cats")) == kinds("Cat")

@@ -8,6 +8,7 @@ import jsonschema
 import jsonschema_rs
 import pytest
 
+from qortex.codegen import ContractError
 from qortex.codegen.dialect.patterns import PatternError, one_pattern, pattern_keywords
 from qortex.codegen.reading import sources_from
 from qortex.codegen.sources import ANNOTATIONS, subschemas
@@ -214,3 +215,8 @@ def test_count_in_a_pattern_loses_its_leading_zeros():
 )
 def test_rare_construct_keeps_its_verdicts(schema, valid, invalid):
     assert list(filter(accepts(normalised(schema)), [valid, invalid])) == [valid]
+
+
+def test_dependency_that_leads_back_to_its_own_schema_is_refused():
+    with pytest.raises(ContractError, match="a check would never end"):
+        normalised({"dependencies": {"a": {"$ref": "#"}}})

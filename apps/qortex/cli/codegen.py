@@ -7,7 +7,7 @@ import click
 
 from qortex.cli.framework import Command
 from qortex.cli.output import say, warn
-from qortex.codegen import LANGUAGES, ContractError, apply, plan
+from qortex.codegen import LANGUAGES, apply, plan
 
 
 @click.command(
@@ -58,14 +58,10 @@ def codegen(
 ) -> None:
     """Generate Python, TypeScript and Go types from JSON Schemas.
 
-    Each PATH is a schema of any draft, in JSON or YAML, or a folder of them. To validate, publish
-    and consume their documents, set QORTEX_CONTRACTS to the output folder.
+    Each PATH is a schema of any draft, an OpenAPI or AsyncAPI document, or a folder of them. To
+    validate, publish and consume their documents, set QORTEX_CONTRACTS to the output folder.
     """
-    try:
-        planned = plan(paths, output, languages or LANGUAGES, strict=strict, cases=cases)
-    except ContractError as error:
-        warn(str(error))
-        sys.exit(1)
+    planned = plan(paths, output, languages or LANGUAGES, strict=strict, cases=cases)
     for note in planned.notes:
         warn(note)
     if check:

@@ -100,6 +100,7 @@ class Contracts:
         collections = [file for file in others if is_collection(documents[file])]
         roots = {self._library.root(f): bundle_name(f) for f in others if f not in collections}
         yield from (_Candidate(root.file, name, root) for root, name in roots.items())
+        known = dict(roots)
         for file in (file for file in documents if file not in others):
             try:
                 entries = self._rewriter.descriptions.read(file)
@@ -110,8 +111,8 @@ class Contracts:
                 skipped[file] = "it has no components.schemas and no message payloads"
             for each in entries:
                 # It may be a contract already, as a file or through another description.
-                if roots.get(each.schema) != (name := bundle_name(each.name)):
-                    roots[each.schema] = name
+                if known.get(each.schema) != (name := bundle_name(each.name)):
+                    known[each.schema] = name
                     yield from self._definition(file, *each)
         used_schemas(self._rewriter, roots)  # This shows which of the collections they refer to.
         referred_to = set(self._library.files_referred_to)
