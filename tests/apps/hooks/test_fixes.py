@@ -63,6 +63,11 @@ def test_a_fix_keeps_no_argument(line, kept):
     assert before == kept
 
 
+def test_a_word_in_place_of_an_argument_is_one_too():
+    found = fixes(ran("vault login bob a b", 1, "error: who?"), ran("vault login fish a b -k"))
+    assert found == [("vault login ...", "vault login ... -k")]
+
+
 def test_a_password_that_the_fix_adds_is_dropped():
     found = fixes(ran("vault login", 1, "error: who?"), ran("vault login --pw swordfish"))
     assert found == [("vault login", "vault login --pw ...")]
@@ -75,6 +80,7 @@ def test_a_password_that_the_fix_adds_is_dropped():
         ("db -u al:fish", "error: bad password fish", "error: bad password ..."),
         ("db --pw 'sword fish'", "error: bad sword fish", "error: bad ..."),
         ("db a", "error: cannot read /tmp/x8/acme.csv as data", "error: cannot read ... as data"),
+        ("db --pw swordfish", "error: bad %22swordfish%22", "error: bad %22...%22"),
         ("db 1", "(eval):1: command not found: db", "command not found: db"),
         ("db --stat=3", "unknown flag: --stat", "unknown flag: --stat"),
     ],

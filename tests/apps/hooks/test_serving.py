@@ -69,6 +69,19 @@ def test_a_resumed_session_is_served_again_only_after_it_forgot(new_agent):
     assert RETRY in agent.start("compact")
 
 
+def test_a_match_is_served_again_after_the_session_forgot(shop):
+    import_rules(*FILLERS, RETRY)
+    agent = Claude(shop)
+    agent.prompt(RETRY)
+    agent.start("compact")
+    assert RETRY in agent.prompt(RETRY)
+
+
+def test_a_rule_on_request_does_not_come_with_its_file(shop):
+    import_rules({"rule": "Keep money in cents", "paths": ["*.py"], "tags": ["on-request"]})
+    assert Claude(shop).edit("pay.py") == ""
+
+
 def test_a_sub_agent_gets_what_its_parent_was_served(shop):
     import_rules(RETRY)
     agent = Claude(shop)
