@@ -11,11 +11,13 @@ from qortex._rulebase.projects import find_project
 from qortex._system.text import printable, shorten
 from qortex.buildlog.mappers import CHAIN_RELATIONS
 from qortex.buildlog.sessions import REWARDS
+from qortex.cli.asking import with_consent, yes_option
 from qortex.cli.evidence import say_report
 from qortex.cli.framework import Group, json_option
 from qortex.cli.outcomes import reporter
 from qortex.cli.output import count, progress, say, say_json, say_table, warn
 from qortex.contracts import Severity
+from qortex.graph import NeedsConsent
 from qortex.interop import MAX_DOCUMENT_BYTES, parse_json
 
 domain_option = click.option(
@@ -84,12 +86,21 @@ def forget(name: str) -> None:
 
 @buildlog.command(epilog="qortex buildlog erase < secret.txt")
 @click.option("--dry-run", is_flag=True, help="Count what holds the text, and erase nothing.")
+@yes_option
 @json_option
-def erase(dry_run: bool, as_json: bool) -> None:
+def erase(dry_run: bool, yes: bool, as_json: bool) -> None:
     """Erase whatever holds the text on stdin from both stores, and never serve it again."""
     from qortex.cli.rules import tell_of_erasure
 
-    erasure = end.Buildlog().erase_texts([sys.stdin.read()], dry_run=dry_run)
+    tool, texts = end.Buildlog(), [sys.stdin.read()]
+
+    def change(force: bool) -> end.Erasure:
+        held = [] if force else tool.erase_texts(texts, dry_run=True).rules
+        if guards := {each.id: each.rule for each in held if each.is_guarded}:
+            raise NeedsConsent("these guards hold the text, and would be erased for good", guards)
+        return tool.erase_texts(texts, dry_run=dry_run)
+
+    erasure = with_consent(change, yes or dry_run)
     if as_json:
         say_json(erasure)
     else:

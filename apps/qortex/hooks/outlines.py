@@ -32,6 +32,8 @@ _WITH_WORDS_FOR_OPTIONS = {
     "terraform",
     "xcodebuild",
 }
+_INTERPRETER = r"(?:ba|z)?sh|python[\d.]*|node|perl|php|ruby|tsx"
+_LOCAL_SCRIPT = r"(?!/|\.\.)[\w./-]+\.[a-z]{2,4}"
 _SHELL = r"^(?:\(eval\)|\S*\b(?:ba|da|z)?sh)(?::\w+)*: (?:(?:line )?\d+: )?"
 _PARTICULAR = r"[/\\@]|\w\.\w|\d{4}|\b(?=[a-f]*\d)[0-9a-f]{7}"
 
@@ -74,10 +76,12 @@ def outline_error(error: str, commands: Sequence[Command]) -> str:
 
 
 def names_in(command: Command) -> set[str]:
-    """Its program and sub-commands, and the programs in front of them, such as `sudo`."""
+    """Its program and its sub-commands or script, and the programs in front of them, such as `sudo`."""
     program, *rest = command.bare() or [""]
     front = command.words[: len(command.words) - len(rest) - 1]
     names = {program, *(word for word in _not_values(front) if re.fullmatch(_PLAIN, word))}
+    if re.fullmatch(_INTERPRETER, program) and rest and re.fullmatch(_LOCAL_SCRIPT, rest[0]):
+        return names | {rest[0]}
     if program.startswith("python"):
         rest = rest[1:] if rest[:1] == ["-m"] else []
     while program == "git" and rest[:1] in (["-C"], ["-c"]):

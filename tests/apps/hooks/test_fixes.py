@@ -55,6 +55,8 @@ def test_a_changed_command_that_works_is_a_fix(before, error, after):
         ("DB=swordfish sudo -u alice psql orders", "DB=... sudo -u ... psql ..."),
         ("git -C /home/alice/shop checkout swordfish", "git -C ... checkout ..."),
         ("/tmp/tmp8x/tool 'acme corp.csv' b.csv", ".../tool ..."),
+        ("sh db/migrate.sh acme", "sh db/migrate.sh ..."),
+        ("python3 /tmp/x8/try.py", "python3 ..."),
         ("sed '' s/a/b/", "sed '' ..."),
     ],
 )
