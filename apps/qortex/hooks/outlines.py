@@ -76,7 +76,7 @@ def outline_error(error: str, commands: Sequence[Command]) -> str:
 
 
 def names_in(command: Command) -> set[str]:
-    """Its program and its sub-commands or script, and the programs in front of them, such as `sudo`."""
+    """Its program with its sub-commands or script, and any program in front, such as `sudo`."""
     program, *rest = command.bare() or [""]
     front = command.words[: len(command.words) - len(rest) - 1]
     names = {program, *(word for word in _not_values(front) if re.fullmatch(_PLAIN, word))}

@@ -133,6 +133,7 @@ def test_a_lesson_is_recalled_once_by_its_own_failure_and_by_no_other(shop):
         (Claude, {"AGENTS.md": "RULE", "CLAUDE.md": "@AGENTS.md"}, False),
         (Claude, {".claude/rules/pay.md": "RULE"}, False),
         (Codex, {"AGENTS.md": "RULE"}, False),
+        (Codex, {"AGENTS.md": "\ufeffRULE\r\n- Run make\r"}, False),
         (Codex, {"CLAUDE.md": "RULE"}, True),
         (Codex, {"AGENTS.md": f"<!-- {'x' * 33_000} -->\n\nRULE"}, True),
         (Gemini, {"AGENTS.md": "RULE"}, True),
