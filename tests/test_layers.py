@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import re
 
 import pytest
 
@@ -27,10 +28,11 @@ PACKAGE_MAY_IMPORT = {
     "hooks": CORE | ENDS | {"agents"},
     "cli": CORE | ENDS | {"agents", "hooks", "codegen", "conformance", "relay"},
 }
+# A package that loads its names on first use lists them in a stub, which then stands for it.
 FILES = {
     path.relative_to(root).with_suffix("").parts: path
     for root in (CHECKOUT / folder / "qortex" for folder in SOURCE_FOLDERS)
-    for path in root.rglob("*.py")
+    for path in [*root.rglob("*.py"), *root.rglob("*.pyi")]
 }
 
 
@@ -67,12 +69,18 @@ def test_packages_import_one_way(package):
     assert imported - {package} <= PACKAGE_MAY_IMPORT[package]
 
 
-def test_no_files_of_the_core_import_each_other_in_a_ring():
+def test_no_files_import_each_other_in_a_ring():
     needs = {module: set() for module in FILES}
     for module, name in IMPORTS:
-        if module[0] == "interop":
-            needs[module].add(file_of(name))
-    graphlib.TopologicalSorter(needs).prepare()  # Its error names the ring.
+        needs[module].add(file_of(name))
+    order = graphlib.TopologicalSorter(needs).static_order()  # Its error names the ring.
+    assert set(order) == FILES.keys()
+
+
+def test_only_the_stores_hold_sql():
+    sql = re.compile(r"\b(SELECT \S|INSERT INTO|DELETE FROM|UPDATE \w+ SET)|\.execute(many)?\(")
+    holders = {module[0] for module, path in FILES.items() if sql.search(path.read_text())}
+    assert holders == ENDS | {"relay"}  # The relay keeps a ledger of its own.
 
 
 def test_other_packages_take_only_public_names_from_the_core():
