@@ -31,7 +31,7 @@ class LaterVersion(Struct):
     """Whether an installed contract has this version."""
 
 
-class Status(Struct):
+class SpoolStatus(Struct):
     """The first four fields are of version 1."""
 
     pending: int
@@ -47,7 +47,7 @@ class Status(Struct):
     later_versions: list[LaterVersion]
 
 
-def status_of(spool: Spool, subscriber: str | None = None) -> Status:
+def status_of(spool: Spool, subscriber: str | None = None) -> SpoolStatus:
     """A subscriber's pending artifacts include those that it has yet to be given."""
     own = spool if subscriber is None else spool.for_subscriber(subscriber)
     versions = sorted({*spool.versions(), *own.versions()})
@@ -64,7 +64,7 @@ def status_of(spool: Spool, subscriber: str | None = None) -> Status:
     log = LogReader(own.log, warn=lambda _: None)
     events = sum(1 for _ in log.read())
     known = {each.version for each in all_contracts().values() if each.role == spool.noun}
-    return Status(
+    return SpoolStatus(
         pending=len(pending),
         processed=own.count(own.processed),
         failed=own.count(own.failed),
@@ -150,7 +150,7 @@ def _open(direction: Direction, subscriber: str | None) -> Spool:
     return spool
 
 
-def _show_status(spool: Spool, status: Status) -> None:
+def _show_status(spool: Spool, status: SpoolStatus) -> None:
     oldest = status.oldest_pending_seconds
     age = "" if oldest is None else f"oldest {duration(oldest)}"
     damage = count(status.damaged_lines, "damaged line") if status.damaged_lines else ""

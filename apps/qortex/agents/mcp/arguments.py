@@ -102,7 +102,7 @@ class ExperimentEnd(Arguments):
     notes: Unused = None
 
 
-class Status(Arguments):
+class AskStatus(Arguments):
     min_confidence: Unused = None
 
 

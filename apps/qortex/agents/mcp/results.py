@@ -83,7 +83,7 @@ class Learned(Result):
     reinforced_learnings: list[str]
 
 
-class Status(Result):
+class ProjectReport(Result):
     """`folder` is the top of the checkout that the server works in."""
 
     folder: str

@@ -207,7 +207,7 @@ def experiment_end(given: arguments.ExperimentEnd, conversation: Conversation) -
     return results.Ended(session.id, session.outcome)
 
 
-def status(_given: arguments.Status, _: Conversation) -> results.Status:
+def status(_given: arguments.AskStatus, _: Conversation) -> results.ProjectReport:
     """Show this project's counts of rules, sessions and mistakes, and their trend by week.
 
     Call this when the user asks whether things improve, or to see which project you are in.
@@ -216,8 +216,10 @@ def status(_given: arguments.Status, _: Conversation) -> results.Status:
     lists = {name: getattr(report, name) for name in ("open_sessions", "best", "suspects")}
     folder = printable(str(find_project().root))
 
-    def cut_to(count: int) -> results.Status:
-        return results.Status(folder, replace(report, **{k: v[:count] for k, v in lists.items()}))
+    def cut_to(count: int) -> results.ProjectReport:
+        return results.ProjectReport(
+            folder, replace(report, **{k: v[:count] for k, v in lists.items()})
+        )
 
     return fitted(cut_to, max(map(len, lists.values())), "entries of the longest list")
 
