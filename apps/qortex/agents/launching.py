@@ -33,7 +33,9 @@ def remove_launcher() -> None:
 
 def launcher_is_current() -> bool:
     """Whether the launcher exists, and starts this very qortex."""
-    return os.access(expand(_PATH), os.X_OK) and expand(_PATH).read_bytes() == _script()
+    text = os.fsdecode(expand(_PATH).read_bytes()) if os.access(expand(_PATH), os.X_OK) else ""
+    root, start = _parts()
+    return f"\n{root}\n" in text and f"exec {start}" in text
 
 
 def launcher() -> str:
@@ -55,16 +57,23 @@ def write_settings(path: Path, text: str) -> bool:
     return True
 
 
-def _script() -> bytes:
+def _parts() -> tuple[str, str]:
+    """The line that sets the root, and the command that starts this qortex."""
     root = os.environ.get(ROOT_VARIABLE) and shlex.quote(str(expand("~")))
     # With -P, a module in the agent's folder cannot stand in for one of ours.
     python = [sys.executable, "-P", "-c", "from qortex.cli import main; main()"]
+    line = f"export {ROOT_VARIABLE}={root}" if root else f"unset {ROOT_VARIABLE}"
+    return line, f'{shlex.join(python)} "$@"'
+
+
+def _script() -> bytes:
+    root, start = _parts()
     lines = [
         "#!/bin/sh",
         "# qortex wrote this. Coding agents run it, for its hooks and its MCP server.",
-        f"export {ROOT_VARIABLE}={root}" if root else f"unset {ROOT_VARIABLE}",
-        f'test "$1" = hook || exec {shlex.join(python)} "$@"',
-        f'{shlex.join(python)} "$@" && exit',
+        root,
+        f'test "$1" = hook || exec {start}',
+        f"{start} && exit",
         f"""grep -q '"SessionStart"' && echo '{{"systemMessage": "{_GONE}"}}'\n""",
     ]
     return os.fsencode("\n".join(lines))

@@ -134,6 +134,13 @@ def address_of_project(db: Connection, project: str) -> str:
     return "".join(filter(None, column(db, query, id=project)))
 
 
+def instruction_domain(db: Connection, project: str) -> str | None:
+    """The domain of the rules in a project's own files, or None if those are not read."""
+    query = """SELECT domain FROM instructions WHERE lower(project) IN (
+        SELECT name FROM project_names WHERE project = :project) ORDER BY source DESC"""
+    return next(iter(column(db, query, project=project)), None)
+
+
 def names_in_use(db: Connection) -> set[str]:
     """The names of the projects that still have a checkout on this machine."""
     rows = db.execute("SELECT root, name FROM checkouts JOIN project_names USING (project)")

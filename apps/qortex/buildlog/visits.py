@@ -11,9 +11,9 @@ import time
 from contextlib import ExitStack
 
 from qortex._rulebase.checkouts import checkout_of, rule_file_state
-from qortex._rulebase.database import BUSY_SECONDS, BuildlogStore, Store, column, setting
+from qortex._rulebase.database import BUSY_SECONDS, BuildlogStore, Store, setting
 from qortex._rulebase.instructions.stamps import is_current
-from qortex.buildlog.places import Place, address_of_project, checkout_row
+from qortex.buildlog.places import Place, address_of_project, checkout_row, instruction_domain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,12 +50,13 @@ class Visit:
     @property
     def is_set_up(self) -> bool:
         """Whether the project's own instruction files are read from each of its checkouts."""
-        return self._domain_of_instructions() is not None
+        return instruction_domain(self.db, self.project) is not None
 
     def refresh(self) -> None:
         """Take in the new seeds, and whichever of the checkout's own files have changed."""
         self.refresh_rules()
-        known, domain = checkout_row(self.db, self.checkout), self._domain_of_instructions()
+        known = checkout_row(self.db, self.checkout)
+        domain = instruction_domain(self.db, self.project)
         state = known.get("files_state") if known.get("domain") == domain else None
         if known.get("domain") != domain or (domain and not is_current(self.checkout, state or "")):
             from qortex.buildlog.checkout_rules import read_instructions
@@ -77,15 +78,6 @@ class Visit:
     def address(self) -> str:
         """The host and path of the project's origin, or else its name."""
         return address_of_project(self.db, self.project)
-
-    def _domain_of_instructions(self) -> str | None:
-        domains: list[str] = column(
-            self.db,
-            """SELECT domain FROM instructions WHERE lower(project) IN (
-                SELECT name FROM project_names WHERE project = :project) ORDER BY source DESC""",
-            project=self.project,
-        )
-        return domains[0] if domains else None
 
 
 def has_new_seeds(db: Connection) -> bool:

@@ -11,6 +11,7 @@ from qortex._rulebase.projects import Project
 from qortex._rulebase.rule_files import RuleData, complete_rules, load_rules, rules_in
 from qortex._rulebase.sources import canonical, rename_sources
 from qortex.graph.projects import note_project
+from qortex.graph.proposals import serve_where_learned
 from qortex.interop import InteropError
 
 
@@ -47,6 +48,10 @@ def rename_project(store: Store, former: str, project: Project) -> None:
         for table in ("sources", "concepts", "edges", "sightings"):
             db.execute(f"UPDATE OR IGNORE {table} SET project = :id WHERE project = :former", ids)
         note_project(db, project.id, project.address)
+        # An approved lesson names its projects, and a teammate's fresh clone has only the new name.
+        query = "SELECT DISTINCT id FROM proposals WHERE state = 'approved' AND follows"
+        for rule_id in column(db, query):
+            serve_where_learned(db, rule_id)
 
 
 def _said(rule: RuleData) -> bytes:

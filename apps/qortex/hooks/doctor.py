@@ -24,7 +24,6 @@ from qortex.buildlog import Buildlog, Skill
 from qortex.buildlog.checkout_rules import load_rule_file
 from qortex.buildlog.guards import reading
 from qortex.buildlog.places import Place, last_sessions, names_of
-from qortex.buildlog.visits import visit
 from qortex.graph import Graph
 from qortex.hooks.guards import guards_in
 from qortex.hooks.lapses import lapses_in
@@ -154,9 +153,6 @@ def _check_buildlog(found: Diagnosis, root: Path) -> list[Skill]:
     """Also gives the checkout's rules."""
     rules = Buildlog().rules(folder=root)
     found.rules = len(rules)
-    with visit(Buildlog(), root) as here:
-        if not (here.is_set_up or here.place.former):
-            found.problem("the instruction files here are not read", _INIT)
     if waiting := Buildlog().unsent():
         what = f"emissions could not be written ({waiting:,})"
         found.problem(what, "see `qortex emissions status`")

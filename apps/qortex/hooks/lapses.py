@@ -2,7 +2,7 @@
 
 from qortex._rulebase.checkouts import RULE_FILE
 from qortex.buildlog.guards import place_of, reading
-from qortex.buildlog.places import address_of_project
+from qortex.buildlog.places import address_of_project, instruction_domain
 
 
 def lapses_in(checkout: str, *, is_start: bool = True) -> list[tuple[str, str]]:
@@ -17,6 +17,8 @@ def lapses_in(checkout: str, *, is_start: bool = True) -> list[tuple[str, str]]:
             )
             remedy = "run `qortex init --renamed` to keep all, or `qortex init` to start afresh"
             lapses.append((what, remedy))
+        elif is_start and place.row and not instruction_domain(db, place.project):
+            lapses.append(("this checkout's own rules are not read", "run `qortex init`"))
     if problem := place.row.get("rules_problem"):
         lapses.append((problem, f"mend {RULE_FILE}, whose last good rules hold until then"))
     return lapses

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.clients
 MIGRATE = """#!/bin/sh
 [ "$1" = --ledger ] || { echo "error: the invoices migration needs a ledger" >&2; exit 2; }
 """
-LESSON = "Run `sh migrate.sh --ledger main` instead of `sh migrate.sh`"
+LESSON = "Run `./migrate.sh --ledger ...` instead of `./migrate.sh`"
 TEAM_RULES = """persona: team
 version: 1
 rules:
@@ -36,7 +36,8 @@ def test_a_failure_mended_twice_reaches_another_repository_after_one_review(clie
     blog = init(client, repository(tmp_path / "blog"))
     init(client, shop)
     (shop / "migrate.sh").write_text(MIGRATE)
-    mending = [client.shell("sh migrate.sh"), client.shell("sh migrate.sh --ledger main")]
+    (shop / "migrate.sh").chmod(0o700)
+    mending = [client.shell("./migrate.sh"), client.shell("./migrate.sh --ledger main")]
     matching, other = "Migrate the invoices to the new ledger", "Bake a chocolate cake"
 
     client.run(shop, "Do the first task", mending)
@@ -54,7 +55,8 @@ def test_a_failure_mended_twice_reaches_another_repository_after_one_review(clie
 
 def test_scan_reads_the_transcripts_of_sessions_before_init(client, shop):
     (shop / "migrate.sh").write_text(MIGRATE)
-    mending = [client.shell("sh migrate.sh"), client.shell("sh migrate.sh --ledger main")]
+    (shop / "migrate.sh").chmod(0o700)
+    mending = [client.shell("./migrate.sh"), client.shell("./migrate.sh --ledger main")]
     for prompt in ("Do the task", "remember: Greet each customer by name"):
         client.run(shop, prompt, mending)
     found = qortex("buildlog", "scan", cwd=shop).stdout

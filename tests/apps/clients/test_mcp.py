@@ -53,14 +53,14 @@ def test_verdict_in_a_resumed_conversation_counts_for_its_session(client, shop):
 
 
 def test_with_hooks_the_work_is_one_session_and_no_rule_is_served_twice(client, shop):
-    texts = [f"Name part {n} well" for n in range(12)]
+    texts = [f"Name part {n} well" for n in range(14)]
     store(*({"rule": text, "pinned": n < 3} for n, text in enumerate(texts)))
     qortex("init", "--client", client.name, cwd=shop)
     if client.name == "codex":
         client.config.write_text(client.SETTINGS)  # Its trust must be given anew, for the hooks.
     client.trust(shop)
     calls = [
-        client.mcp("buildlog_experiment_start", task="Name the parts"),
+        client.mcp("buildlog_experiment_start", task="Name the parts", select_k=14),
         client.mcp("buildlog_log_reward", outcome="accepted"),
     ]
     run = client.run(shop, "Mend the queue", calls)

@@ -59,6 +59,13 @@ def test_a_file_that_was_imported_before_the_renaming_is_the_same_source(renamed
     assert [each.rule for each in Graph().import_rules([file]).retired] == ["Old one"]
 
 
+def test_an_approved_lesson_names_the_new_origin_for_a_teammate(renamed):
+    command("review", stdin="a\n")
+    command("init", "--renamed", "--client", "claude")
+    [lesson] = [each.rule for each in Graph().list_rules() if each.rule.rule == LESSON]
+    assert lesson.projects == ["example.org/acme/shop", "example.org/corp/store"]
+
+
 def test_a_plain_init_starts_afresh(renamed):
     command("init", "--client", "claude")
     assert (told(Claude(renamed)), is_guarded(renamed), lessons(renamed)) == ("", False, [])

@@ -88,6 +88,8 @@ def test_its_guards_need_no_store(file, shop):
     assert denies(shop)
     os.unlink(Buildlog().path)
     assert denies(shop)
+    assert "run `qortex init`" in told(Claude(shop))
+    assert "own rules are not read" in problems()
 
 
 def test_a_file_with_a_mark_and_windows_line_ends_is_read(file, shop):
