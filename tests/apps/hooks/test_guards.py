@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from qortex import hooks
+from qortex._rulebase.database import put_setting
 from qortex.buildlog import Buildlog, markdown_item
 from tests.apps.hooks.places import git, worktree
 from tests.apps.hooks.support import Claude, Codex, Gemini, import_rules, repository
@@ -168,6 +169,25 @@ def test_a_guard_does_not_give_up_on_a_busy_machine(shop, monkeypatch, capsys):
         monkeypatch.setattr("sys.stdin", stdin)
         hooks.run_hook("claude", is_personal=True)
     assert "Never force a push" in capsys.readouterr().out
+
+
+def test_a_guard_loads_nothing_slow(shop):
+    (shop / "qortex-rules.yaml").write_text(
+        json.dumps({"persona": "team", "version": 1, "rules": [NO_FORCE]})
+    )
+    with Buildlog().open() as db:  # Otherwise that depends on the time since the spool was made.
+        put_setting(db, "spool_state", ["[]", 2**40])
+    (agent := Claude(shop)).start()
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "qortex.cli", "hook", "claude", "--personal"],
+        input=json.dumps(agent.event("before tool", **agent.shell("git push -f"))),
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert "Never force a push" in done.stdout
+    loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert loaded & {"msgspec", "click", "subprocess", "hashlib", "logging"} == set()
 
 
 def test_doctor_says_which_guard_would_deny_a_line(shop):

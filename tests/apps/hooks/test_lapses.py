@@ -98,6 +98,18 @@ def test_lessons_move_with_a_folder_that_has_no_origin(shop, tmp_path, origin, i
     assert LESSON in Claude(moved).start()
 
 
+def test_a_rule_for_the_id_of_a_path_stays_with_the_repository_that_was_there(shop, tmp_path):
+    import_rules({"rule": LESSON, "projects": [id_from(shop)]})
+    moved = shop.rename(tmp_path / "moved")
+    assert (lessons(repository(shop)), lessons(moved)) == ([], [LESSON])
+
+
+def test_a_project_is_named_in_any_case(checkout, tmp_path):
+    import_rules(GUARD | {"rule": LESSON, "projects": ["bLOG"]})
+    hooks.set_up(["claude"], blog := repository(tmp_path / "Blog"))
+    assert (lessons(blog), is_guarded(blog)) == ([LESSON], True)
+
+
 def test_a_copy_that_gets_an_origin_leaves_the_original_its_lessons(shop, tmp_path):
     Claude(shop).prompt(f"remember: {LESSON}")
     copy = shutil.copytree(shop, tmp_path / "copy")

@@ -71,6 +71,7 @@ sed -i '' -e s/a/b/ generated/a
 perl -pi -e s/a/b/ generated/a
 (cd docs && make); rm generated/a
 cd docs; cd -; rm generated/a
+cd generated; cd ../docs; cd -; rm a
 pushd docs; rm ../generated/a
 pushd docs; popd; rm generated/a
 rm $PWD/generated/a
@@ -185,6 +186,7 @@ def test_a_harmless_line_is_allowed(top, line):
     ("globs", "denied", "allowed"),
     [
         (["pytest*", "!uv run *"], "pytest -x", "uv run pytest -x"),
+        (["git push * push"], "git push a push", "git push push"),
         (["sudo *"], "sudo ls", "ls"),
         (["python *"], "python a.py", "python3 a.py"),
         (["npx *"], "A=1 npx a", "pnpm exec a"),
