@@ -5,7 +5,6 @@ import os
 import random
 import shutil
 import typing
-from importlib import import_module
 from pathlib import Path
 
 import jsonschema
@@ -82,7 +81,7 @@ def test_python_writes_back_what_it_read(specimen, documents):
 
 
 def test_python_types_are_precise(specimen):
-    types = import_module(specimen.package.module)
+    types = specimen.package.module
     hints = {field.encode_name: field.type for field in msgspec.structs.fields(specimen.type)}
     unset = msgspec.UnsetType
     assert hints["owner"] == types.Person | None
