@@ -215,6 +215,21 @@ def test_log_that_another_process_keeps_in_use_is_not_called_erased(in_use, monk
     assert on_disk(WORD) == []
 
 
+def test_secret_that_names_a_session_is_not_stored_and_still_finds_it():
+    buildlog.start_session(session=URL)
+    mistake(session=URL)
+    assert buildlog.end_session("accepted", session=URL).outcome == "accepted"
+    assert on_disk(WORD) == []
+
+
+def test_guard_is_erased_only_with_consent():
+    add(curated({"rule": "Never git push --force", "guard": {"commands": ["git push -f"]}}))
+    assert "Never git" in command("buildlog", "erase", stdin="push --force", status=1).stderr
+    assert len(graph.list_rules()) == 1
+    command("buildlog", "erase", "--yes", stdin="push --force")
+    assert graph.list_rules() == []
+
+
 def test_dry_run_changes_nothing(in_use):
     before = on_disk(WORD)
     assert buildlog.erase_texts([WORD], dry_run=True).removed
