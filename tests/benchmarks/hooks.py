@@ -48,9 +48,11 @@ def events(folder, task):
     agent.run("make test")
     ran = agent.shell("make test") | agent.result(0, "ok")
     failed = agent.shell("make --fast") | agent.result(2, "make: unrecognized option '--fast'")
+    aside = " ".join([*task.split()[:3], *(f"other{number}" for number in range(30))])
     return {
         "Starting a session": (agent.event("start"), True),
         "A prompt that matches no rule": (agent.event("prompt", prompt="commit this"), False),
+        "A prompt that only shares words": (agent.event("prompt", prompt=aside), False),
         "A prompt that matches": (agent.event("prompt", prompt=task), True),
         "A command that no guard forbids": (agent.event("before tool", **ran), False),
         "A command that is denied": (

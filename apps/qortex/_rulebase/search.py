@@ -123,7 +123,7 @@ def clear_matches(db: sqlite3.Connection, task: str, among: Collection[int]) -> 
     stem_of = stems([*asked, *known, *_EVERYDAY.split()])
     everyday = {stem_of[word] for word in _EVERYDAY.split()}
     [[size]] = db.execute("SELECT count(*) FROM rule_words_docsize")
-    holders = _holders(db, {stem_of[word] for word in asked + known})
+    holders = _holders(db, {stem_of[word] for word in asked})
 
     def rarity(count: int) -> float:
         return math.log((size + _IMAGINED_RULES) / (count + 0.5))
@@ -142,6 +142,11 @@ def clear_matches(db: sqlite3.Connection, task: str, among: Collection[int]) -> 
     length = math.hypot(*wanted.values(), rare_word / 2)
     cosines = {}
     for number, rule, detail in rows:
+        own = {stem_of[word] for word in f"{rule} {detail}".split()}
+        # No cosine is above the share of the task that the rule has, and counting holders is slow.
+        if math.hypot(*[wanted[stem] for stem in own & wanted.keys()]) < _CLEAR * length:
+            continue
+        holders.update(_holders(db, own - holders.keys()))
         # However long a rule's reasons are, they must not drown the rule itself.
         reasons = _at_most(vector(detail.split(), _WEIGHT_OF_DETAIL), 2 * rare_word)
         weights = _at_most(reasons | vector(rule.split()), 1)
