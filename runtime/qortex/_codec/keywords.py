@@ -1,6 +1,7 @@
 """Which keywords of a schema a msgspec type can hold, for values of one generated type."""
 
 import math
+from functools import lru_cache
 from types import NoneType
 from typing import Any, Literal, get_args, get_origin
 
@@ -36,6 +37,8 @@ _HELD: dict[Any, set[str]] = {
     dict: {"additionalProperties", "minProperties", "maxProperties"},
 }
 _HELD_BY_STRUCT = {"properties", "required", "additionalProperties", "patternProperties"}
+_MOST_PARTS = 6
+"""Each set of schemas needs a twin of its own, and where they recur, the sets multiply."""
 
 
 def _json_type(hint: Any) -> str | None:
@@ -60,6 +63,7 @@ def _only_member(node: Node, union: list[Schema], hint: Any) -> Schema | None:
     return possible[0] if len(possible) == 1 else None
 
 
+@lru_cache(4096)
 def _may_accept(node: Node, hint: Any) -> bool:
     """False only if the JSON type or the tag of `hint` excludes all of its values."""
     if is_struct(hint):
@@ -105,6 +109,8 @@ def _have_tags(members: list[Any]) -> bool:
 
 
 def _member_is_held(hint: Any, node: Node) -> bool:
+    if len(node.parts) > _MOST_PARTS:
+        return False
     if values := _listed(hint):
         return all(map(node.accepts, values))
     origin, kind = get_origin(hint) or hint, _json_type(hint)

@@ -160,7 +160,9 @@ class Node:
         for part, word in self.unions:
             inner = [self.bundle.node([each]).tags for each in part[word]]
             for name in set(inner[0]).intersection(*inner):
-                tags.setdefault(name, [text for each in inner for text in each[name]])
+                tags.setdefault(
+                    name, [*dict.fromkeys(text for each in inner for text in each[name])]
+                )
         return tags
 
     @cached_property

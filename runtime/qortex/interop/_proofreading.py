@@ -14,7 +14,7 @@ from qortex._system.text import closest
 from qortex.interop._contracts import Contract
 from qortex.interop._errors import Location, Problem
 from qortex.interop._formats.syntax import odd_space
-from qortex.interop._formats.yaml_lint import Finding, lint
+from qortex.interop._formats.yaml_lint import Slip, lint
 
 _CODE = "typing"
 _INVISIBLE = ("Zs", "Zl", "Zp", "Cc", "Cf")
@@ -73,14 +73,14 @@ def find_mistakes(
 
 def _lint_content(
     contract: Contract, node: Node, value: Any, location: Location, outer: Node | None
-) -> Iterator[Finding]:
+) -> Iterator[Slip]:
     """Misspelt and misplaced keys, blank text, and paths that would lead to another folder."""
     node = node.variant(value)
     fields = node.fields
     for step, item in _members(value):
         if fields and type(step) is str and step not in fields:
             if finding := _lint_key(contract, node, outer, value, step):
-                yield Finding(*finding, (*location, step))
+                yield Slip(*finding, (*location, step))
         elif type(item) is dict or type(item) is list:
             if child := node.member(step):
                 around = node if fields else outer
@@ -91,13 +91,13 @@ def _lint_content(
             if any(node.member(step).all("minLength")):
                 # An emission holds whatever an agent said, and nobody can go back and mend it.
                 doubt = "possible" if contract.role == "emission" else "certain"
-                yield Finding(doubt, "has no text, only white space", (*location, step))
+                yield Slip(doubt, "has no text, only white space", (*location, step))
         elif (
             contract.is_built_in
             and contract.family == "consumers_config"
             and (fault := _path_fault(item))
         ):
-            yield Finding("certain", fault, (*location, step))
+            yield Slip("certain", fault, (*location, step))
 
 
 def _lint_key(

@@ -25,7 +25,7 @@ _CONTINUED = re.compile(
 )
 
 
-class Finding(NamedTuple):
+class Slip(NamedTuple):
     """What may be a typing mistake. `doubt` is certain, likely or possible."""
 
     doubt: str
@@ -42,14 +42,14 @@ def needs_lint(text: str) -> bool:
     )
 
 
-def lint(text: str, *, by_hand: bool) -> Iterator[Finding]:
+def lint(text: str, *, by_hand: bool) -> Iterator[Slip]:
     """The findings in `text`. What programs write is doubted only if it is written `by_hand`."""
     import yaml
 
     from qortex.interop._formats.yaml_reader import Reader
 
     reader = Reader(text)
-    unused: dict[str, Finding] = {}
+    unused: dict[str, Slip] = {}
     in_flow: list[bool] = []
     key = None
     with suppress(InvalidDocument):
@@ -65,13 +65,13 @@ def lint(text: str, *, by_hand: bool) -> Iterator[Finding]:
                     key = event
                     continue
                 for doubt, message in _lint_scalar(text, event, key, in_flow[-1], by_hand):
-                    yield Finding(doubt, message, reader.location())
+                    yield Slip(doubt, message, reader.location())
                 if anchor := event.anchor:
                     if anchor in unused:
                         yield unused[anchor]
                     cause = f"&{anchor:.40} is read as an anchor, which nothing uses"
                     message = f"{cause}; {needs_quotes('&')}"
-                    unused[anchor] = Finding("certain", message, reader.location())
+                    unused[anchor] = Slip("certain", message, reader.location())
             key = None
         yield from unused.values()
 
