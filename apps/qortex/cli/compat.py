@@ -18,7 +18,7 @@ from qortex.codegen.compat import Change, Version, compare, read_version
 from qortex.codegen.languages import NEEDS_EXTRA, can_name_python
 from qortex.codegen.settings import SETTINGS_FILE
 from qortex.codegen.sources import Sources
-from qortex.interop import InteropError, all_contracts, get_interop_config
+from qortex.interop import all_contracts, get_interop_config
 
 _PATH = click.Path(exists=True, path_type=Path)
 _MOST_LINES_ON_CODE = 6
@@ -84,14 +84,11 @@ def compat(
     """
     if (only and languages) or (as_json and form != "text"):
         raise click.UsageError("--only takes no --language, and --json takes no --format")
-    try:
-        before = _read(old) if against is None else read_version(old, against)
-        after = _read(new or old) if new or against is not None else _installed()
-        if new and old.is_file() and new.is_file():
-            before.sources = _named_as(before.sources, after.sources)
-        changes = compare(before, after, () if only else languages or _every_language())
-    except ContractError as error:
-        raise InteropError(str(error)) from None
+    before = _read(old) if against is None else read_version(old, against)
+    after = _read(new or old) if new or against is not None else _installed()
+    if new and old.is_file() and new.is_file():
+        before.sources = _named_as(before.sources, after.sources)
+    changes = compare(before, after, () if only else languages or _every_language())
     for line in dict.fromkeys([*before.sources.skipped, *after.sources.skipped]):
         warn(line)
     failing = [each for each in changes if each.effect in ("unknown", "breaking", fail_on)]

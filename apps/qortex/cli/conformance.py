@@ -4,8 +4,6 @@ import shlex
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -13,7 +11,7 @@ import click
 from qortex import conformance as suite
 from qortex.cli.framework import Group, json_option, split_command
 from qortex.cli.output import count, progress, say, say_json, warn
-from qortex.codegen import LANGUAGES, ContractError, apply
+from qortex.codegen import LANGUAGES, apply
 from qortex.codegen.drafts import Drafts, Expectations, generated_languages, read_output
 from qortex.codegen.sources import Sources
 from qortex.interop import InteropError
@@ -22,14 +20,6 @@ _LEVELS = ", ".join(f"{number} {name}" for number, name in suite.LEVELS.items())
 _PLACES, _MOST_WARNINGS = 1000, 10
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _REPORT = click.Path(dir_okay=False, path_type=Path)
-
-
-@contextmanager
-def _contract_errors_reported() -> Iterator[None]:
-    try:
-        yield
-    except ContractError as error:
-        raise InteropError(str(error)) from None
 
 
 @click.group(cls=Group)
@@ -123,7 +113,6 @@ def conformance() -> None:
 @click.option("--junit", type=_REPORT, help="Also write a JUnit XML report to this file.")
 @click.option("--markdown", type=_REPORT, help="Also write a Markdown report to this file.")
 @json_option
-@_contract_errors_reported()
 def run(
     command: tuple[str, ...],
     contracts: Path | None,
