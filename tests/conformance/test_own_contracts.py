@@ -68,6 +68,7 @@ def test_page_goes_from_a_pydantic_export_to_a_green_run_in_three_languages(tmp_
         ("{key: item for key, item in value.items() if item is not None}", "note-null"),
         ("{key: item for key, item in value.items() if item != ''}", "note-empty"),
         ("value | {'id': float(value['id'])}", "id-large"),
+        ("value | {'id': abs(value['id'])}", "id-negative"),
     ],
 )
 def test_type_that_loses_something_fails_the_case_for_it(output, gives, case):

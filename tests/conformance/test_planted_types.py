@@ -207,3 +207,15 @@ def test_components_of_an_api_are_tested_with_their_examples(tmp_path):
     codegen(folder, tmp_path / "out", "-l", "python")
     results = json.loads(run(tmp_path / "out", "--json", status=0).stdout)["results"]
     assert {"types/Owner", "documents/pet/valid/example"} <= {each["id"] for each in results}
+
+
+def test_package_is_still_expected_after_another_is_generated_alone(output):
+    codegen(output.with_name("contracts"), output, "--language", "python")
+    shutil.rmtree(output / "go")
+    assert "go.mod is missing" in run(output, status=1).stderr
+
+
+def test_value_that_fits_two_variants_is_expected_in_the_one_that_declares_most(tmp_path):
+    either = {"anyOf": [record(a=TEXT), record(a=TEXT, b=TEXT)], "examples": [{"a": "", "b": ""}]}
+    codegen(write(tmp_path / "contracts", either=either), tmp_path / "out", "-l", "python")
+    assert ", 0 failed" in run(tmp_path / "out", status=0).stdout

@@ -295,3 +295,12 @@ def test_variant_that_is_a_definition_can_gain_a_field():
         return {"oneOf": refs, "$defs": {"Cat": variant("cat", **more), "Dog": variant("dog")}}
 
     assert [each.effect for each in changes_between(pets(), pets(name=TEXT))] == ["compatible"]
+
+
+def test_refused_example_is_reported_unless_a_break_at_its_place_explains_it():
+    old = mapping(a=TEXT) | {"examples": [{"a": "xx"}, {"note": 3}]}
+    changes = changes_of_verdicts(old, mapping(a=TEXT | {"maxLength": 1}, note=TEXT))
+    assert [(each.place, each.kind) for each in changes if each.effect == "breaking"] == [
+        ("/a", "bound-tightened"),
+        ("/note", "example-refused"),
+    ]

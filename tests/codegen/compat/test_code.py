@@ -177,3 +177,15 @@ def test_contract_that_a_namesake_renames_still_has_its_documents_judged():
     new = version({"events/admin.json": having("a", "b"), "plans/admin.json": having("c")})
     assert breaks(compare(old, new, ())) == [("/b", "required-added")]
     assert ("", "contract-renamed") in breaks(compare(old, new, LANGUAGES))
+
+
+def test_two_types_that_become_one_get_no_line_that_could_not_keep_both():
+    letter = {"enum": ["a", "b"]}
+    new = mapping(f=ref("Letter"), g=ref("Letter")) | {"$defs": {"Letter": letter}}
+    changes = changes_between(mapping(f=letter, g=letter), new)
+    assert [(each.kind, each.names) for each in changes] == [("type-renamed", ())] * 2
+
+
+def test_longer_tuple_moves_the_start_of_its_rest():
+    old, new = ({"type": "array", "items": [TEXT] * n, "additionalItems": TEXT} for n in (1, 2))
+    assert breaks(changes_between(old, new, ["go"])) == [("", "meaning-changed")]
