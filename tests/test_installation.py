@@ -117,8 +117,10 @@ def test_first_commands_of_the_readme_work_in_a_fresh_clone(tmp_path, home):
     run("git", "clone", "-q", CHECKOUT, tmp_path)
     readme = (tmp_path / "README.md").read_text()
     commands = re.findall(r"^(?:python3 .*activate$|\$ .*)", readme, re.MULTILINE)
-    script = " && ".join(command.removeprefix("$ ") for command in commands)
-    printed = run("bash", "-c", script, cwd=tmp_path).splitlines()
-    assert json.loads(printed[-1])["persona"] == "reviewer"
+    [owners] = re.findall(r"^## If you own schemas.*?```sh\n(.*?)```", readme, re.M | re.DOTALL)
+    script = "\n".join([*(command.removeprefix("$ ") for command in commands), owners])
+    printed = run("bash", "-ec", script, cwd=tmp_path).splitlines()
+    assert json.loads(printed[1])["persona"] == "reviewer"
+    assert printed[-1] == "cart is live"
     assert not (home / ".qortex").exists()
     assert run("git", "status", "--porcelain", cwd=tmp_path) == ""
