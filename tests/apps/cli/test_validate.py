@@ -27,7 +27,8 @@ def run(text, *options, name="a.yaml", command=("interop", "validate")):
 
 
 def hook(text, name):
-    [settings] = yaml.safe_load((CHECKOUT / ".pre-commit-hooks.yaml").read_text())
+    hooks = yaml.safe_load((CHECKOUT / ".pre-commit-hooks.yaml").read_text())
+    [settings] = [each for each in hooks if each["id"] == "qortex-validate"]
     return run(text, name=name, command=shlex.split(settings["entry"])[1:])[0]
 
 
