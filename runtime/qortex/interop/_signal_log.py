@@ -28,6 +28,7 @@ from qortex._system.files import (
     sync,
     sync_open,
 )
+from qortex._system.stamps import CLOCK_TICK
 from qortex._system.text import printable
 from qortex._system.watching import Watcher
 from qortex.interop._errors import ConfigError, InvalidDocument
@@ -41,7 +42,6 @@ _decode = msgspec.json.Decoder(dict[str, Any]).decode
 _BLOCK = 2**18
 
 _SAMPLE = 1024
-_CLOCK_TICK = 0.02
 
 
 def encode_line(event: Signal) -> bytes:
@@ -310,7 +310,7 @@ class Follower:
         cursor, live = self.cursor, opened([self.log])
         if cursor is None:
             # File times come from a coarser clock than time().
-            self.cursor = Cursor(0, 0, time.time() - _CLOCK_TICK)
+            self.cursor = Cursor(0, 0, time.time() - CLOCK_TICK)
         elif live and cursor.is_in(live[0]):
             yield live[0], cursor.offset, False
             return
