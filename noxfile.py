@@ -14,6 +14,7 @@ nox.options.reuse_venv = "yes"
 PROJECT = nox.project.load_toml("pyproject.toml")
 JS = "conformance/consumers/js"
 GO = "conformance/consumers/go"
+GO_CODE = ["codegen", "conformance/qortex", GO]
 GO_ADAPTER = "build/go/adapter"
 GO_CACHES = {"GOCACHE": "go-cache", "GOMODCACHE": "go-modules"}
 RELEASED = "contracts/released"
@@ -49,7 +50,7 @@ def lint(session: nox.Session) -> None:
     if npm_install(session, JS):
         run_in(session, JS, "npm", "run", "--silent", "lint")
     if has(session, "go"):
-        if unformatted := session.run("gofmt", "-l", GO, external=True, silent=True):
+        if unformatted := session.run("gofmt", "-l", *GO_CODE, external=True, silent=True):
             session.error(f"run gofmt on:\n{unformatted}")
         run_in(session, GO, "go", "run", STATICCHECK, "./...")
 
