@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -38,6 +39,7 @@ def test_a_failure_mended_twice_reaches_another_repository_after_one_review(clie
     (shop / "migrate.sh").write_text(MIGRATE)
     (shop / "migrate.sh").chmod(0o700)
     mending = [client.shell("./migrate.sh"), client.shell("./migrate.sh --ledger main")]
+    import_rules(*(f"Name part {n} well" for n in range(11)))  # Too many for a session's start.
     matching, other = "Migrate the invoices to the new ledger", "Bake a chocolate cake"
 
     client.run(shop, "Do the first task", mending)
@@ -48,7 +50,8 @@ def test_a_failure_mended_twice_reaches_another_repository_after_one_review(clie
 
     assert f"] {LESSON}" in client.run(blog, matching).sent(0)
     assert LESSON not in client.run(blog, other).sent()
-    failing = client.run(shop, other, mending[:1])
+    shutil.copy(shop / "migrate.sh", blog)
+    failing = client.run(blog, other, mending[:1])
     assert (LESSON in failing.sent(0), LESSON in failing.sent(1)) == (False, True)
     qortex("doctor", cwd=shop)
 
