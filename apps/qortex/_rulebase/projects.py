@@ -147,13 +147,14 @@ def project_at(root: str) -> Project:
 
 
 def _birth(git: str) -> str:
-    """When a repository was made, which moving it keeps and another at its path does not share.
+    """What a repository keeps when it is moved, and another at its path does not share.
 
-    git writes this file once. A time in whole seconds may be an archive's, and tells nothing.
+    git writes this file once. Its time alone may be another's, since a clock ticks, and so may its
+    inode, which is used again. A time in whole seconds may be an archive's, and tells nothing.
     """
     with suppress(OSError):
-        if (made := os.stat(f"{git}/description").st_mtime_ns) % 10**9:
-            return f"made at {made}"
+        if (made := os.stat(f"{git}/description")).st_mtime_ns % 10**9:
+            return f"made at {made.st_mtime_ns} as {made.st_ino}"
     return ""
 
 

@@ -47,7 +47,7 @@ class Place:
         self._git_state = json.dumps([stamps("/", [git_config(self.checkout)])])
         found = find_project(self.checkout)
         self.project, self._address = found.id, found.address
-        # A copy of a repository has its aliases too, and must not take what is the original's.
+        # An alias may be the id of another checkout, such as a mirror's clone, which keeps its own.
         self._earlier = found.aliases & {*column(db, "SELECT id FROM projects")}
         for root, project in db.execute("SELECT root, project FROM checkouts").fetchall():
             if project in self._earlier and os.path.exists(f"{root}/.git"):

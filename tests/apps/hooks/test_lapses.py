@@ -1,5 +1,6 @@
 """A checkout whose origin or repository changes."""
 
+import os
 import shutil
 
 import pytest
@@ -108,6 +109,13 @@ def test_a_project_is_named_in_any_case(checkout, tmp_path):
     import_rules(GUARD | {"rule": LESSON, "projects": ["bLOG"]})
     hooks.set_up(["claude"], blog := repository(tmp_path / "Blog"))
     assert (lessons(blog), is_guarded(blog)) == ([LESSON], True)
+
+
+def test_repositories_that_were_made_in_one_tick_of_the_clock_are_two(shop, tmp_path):
+    Claude(shop).prompt(f"remember: {LESSON}")
+    made = (shop / ".git/description").stat().st_mtime_ns
+    os.utime(repository(tmp_path / "twin") / ".git/description", ns=(made, made))
+    assert (lessons(tmp_path / "twin"), lessons(shop)) == ([], [LESSON])
 
 
 def test_a_copy_that_gets_an_origin_leaves_the_original_its_lessons(shop, tmp_path):
