@@ -153,8 +153,10 @@ def _is_same_failure(failure: Any, commands: Mapping[str, list[str]], error: str
     match failure:
         case {"command": str(old), "fix": str(new), "error": str(known)}:
             words = {word for each in commands.values() for word in each}
-            wrong = {*old.split()} - {*new.split()} or {*old.split()} & commands.keys()
-            return steady(known) == steady(error) and bool(wrong) and wrong - {"..."} <= words
+            wrong = {*old.split()} - {*new.split()}
+            programs = {word.rpartition("/")[2] for word in old.split()} & commands.keys()
+            is_again = wrong - {"..."} <= words if wrong else bool(programs)
+            return steady(known) == steady(error) and is_again
     return False
 
 
