@@ -6,24 +6,21 @@ release adds a step after these.
 
 import sqlite3
 
+from qortex._rulebase.migrations import v4
 from qortex._rulebase.migrations.v3 import buildlog, graph
-from qortex._rulebase.migrations.v4 import approvals, checkouts, sessions
-
-_SUBJECTS = (approvals, checkouts, sessions)
+from qortex._rulebase.migrations.v3.shared import run
 
 
 def _upgrade_graph(db: sqlite3.Connection, version: int) -> None:
     if version < 3:
         graph.upgrade(db, version)
-    for subject in _SUBJECTS:
-        subject.upgrade_graph(db)
+    run(db, v4.GRAPH)
 
 
 def _upgrade_buildlog(db: sqlite3.Connection, version: int) -> None:
     if version < 3:
         buildlog.upgrade(db, version)
-    for subject in _SUBJECTS:
-        subject.upgrade_buildlog(db)
+    run(db, v4.BUILDLOG)
 
 
 UPGRADES = {"qortex": _upgrade_graph, "buildlog": _upgrade_buildlog}
