@@ -108,7 +108,8 @@ def test_pre_commit_hook_refuses_an_invalid_seed(tmp_path):
     (repository / "unrelated.yaml").write_text("a: 1\n")
     run("git", "init", "-q", cwd=repository)
     run("git", "add", ".", cwd=repository)
-    output = run(programs / "pre-commit", "try-repo", tmp_path / "hooks", status=1, cwd=repository)
+    hook = ["try-repo", tmp_path / "hooks", "qortex-validate"]
+    output = run(programs / "pre-commit", *hook, status=1, cwd=repository)
     assert "85 is above the maximum of 1" in output
     assert "unrelated.yaml" not in output
 
