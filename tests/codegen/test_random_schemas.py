@@ -94,3 +94,20 @@ def test_every_language_compiles_and_gives_back_every_valid_document(seed, tmp_p
     packages.go("vet", ".")
     packages.check_typescript("")
     run(sys.executable, "-m", "mypy", "--strict", "contracts", cwd=packages.output / "python")
+
+
+def test_member_of_a_recursive_union_of_tuples_is_chosen_by_its_schema(tmp_path):
+    def pair(name, bound):
+        first = {
+            "type": "object",
+            "required": ["n"],
+            "properties": {"n": {"type": "integer"} | bound},
+        }
+        tree = {"type": "array", "items": [{"$ref": f"#/definitions/{name}"}], "minItems": 1}
+        return tree | {"additionalItems": {"$ref": "#"}}, {name: first}
+
+    (low, lows), (high, highs) = pair("Low", {"maximum": 0}), pair("High", {"minimum": 1})
+    packages = Packages(tmp_path, {"tree": {"oneOf": [low, high], "definitions": lows | highs}})
+    tree = packages.typed("tree", [{"n": 1}, [{"n": 0}, [{"n": 2}, [{"n": 3}]]]])
+    firsts = [tree[0], tree[1][0], tree[1][1][0], tree[1][1][1][0]]
+    assert [type(each).__name__ for each in firsts] == ["High", "Low", "High", "High"]

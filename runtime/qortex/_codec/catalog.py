@@ -1,9 +1,10 @@
 """A generated module, with the schema that each of its types stands for."""
 
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from importlib import import_module
 from types import ModuleType, NoneType, SimpleNamespace
-from typing import TYPE_CHECKING, Any, get_type_hints
+from typing import TYPE_CHECKING, Any, ForwardRef, Literal, get_args, get_origin, get_type_hints
 
 import msgspec
 
@@ -11,6 +12,8 @@ from qortex._codec.hints import members_of
 
 if TYPE_CHECKING:
     from qortex._codec.schema import Bundle, Node
+
+_OUTLINE_DEPTH = 4
 
 
 class Catalog:
@@ -47,18 +50,34 @@ class Catalog:
         holder = SimpleNamespace(__annotations__={"hint": hint})
         return get_type_hints(holder, vars(self.module))["hint"]
 
-    def conforms(self, members: list[Any], member: Any, value: Any) -> bool:
-        """Whether a value conforms to the schemas of one of the members of a union."""
-        options = self._variants.get((frozenset(members) - {NoneType}, member), [[]])
-        return any(all(self.node(*ref).accepts(value) for ref in each) for each in options)
+    def variant_test(self, members: list[Any], member: Any) -> Callable[[Any], bool]:
+        """Tells whether a value conforms to the schemas of one of the members of a union."""
+        [own] = self._outlines([member])
+        options = self._variants.get((self._outlines(members) - {NoneType}, own), [[]])
+        nodes = [[self.node(*ref) for ref in each] for each in options]
+        return lambda value: any(all(node.accepts(value) for node in each) for each in nodes)
 
     @cached_property
     def _variants(self) -> dict[tuple[frozenset[Any], Any], list[list[tuple[str, str]]]]:
         """Python knows a union only by its members, so those with the same share an entry."""
         variants: dict[tuple[frozenset[Any], Any], Any] = {}
         for union, members in self.places.VARIANTS.items():
-            whole = frozenset(members_of(self.resolved(union))) - {NoneType}
+            whole = self._outlines([union]) - {NoneType}
             for text, options in members:
-                for member in members_of(self.resolved(text)):
+                for member in self._outlines([text]):
                     variants.setdefault((whole, member), []).extend(options)
         return variants
+
+    def _outlines(self, hints: Iterable[Any], depth: int = _OUTLINE_DEPTH) -> frozenset[Any]:
+        """The members of the types down to a depth, since `==` may never end on a recursive one."""
+        found: set[Any] = set()
+        for each in (member for hint in hints for member in members_of(hint)):
+            if isinstance(each, ForwardRef | str):
+                name = each if isinstance(each, str) else each.__forward_arg__
+                found |= self._outlines([self.resolved(name)], depth)
+            elif get_origin(each) in (None, Literal):
+                found.add(each)
+            else:
+                inside = get_args(each) if depth else ()
+                found.add((get_origin(each), *(self._outlines([it], depth - 1) for it in inside)))
+        return frozenset(found)

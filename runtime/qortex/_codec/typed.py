@@ -112,6 +112,8 @@ class _Readers:
             for kind in _json_types(member):
                 by_type.setdefault(kind, {})[member] = self.of(member)
 
+        test_of = functools.cache(functools.partial(self._catalog.variant_test, members))
+
         def choose(readers: dict[Any, _Reader], value: Any, choices: _Choices) -> Any:
             """Of the members that take the value, the first that declares most of its fields."""
             order = _best_first(readers, value) if type(value) is dict else [*readers]
@@ -121,7 +123,7 @@ class _Readers:
                 except _Misfit:
                     continue
                 # The value is valid, so the last member needs no asking.
-                if member is order[-1] or self._catalog.conforms(members, member, value):
+                if member is order[-1] or test_of(member)(value):
                     return typed
             return _Misfit
 
