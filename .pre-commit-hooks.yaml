@@ -1,4 +1,11 @@
-# Both always run, since pre-commit does not count a deleted file as a change.
+- id: qortex-validate
+  name: qortex interop validate
+  description: Checks seeds, emissions and curated rule files against the qortex contracts.
+  entry: qortex interop validate --skip-unrelated
+  language: python
+  files: '(?i)(^|/)(seeds|emissions)/.*\.(ya?ml|json)$'
+
+# These two always run, since pre-commit does not count a deleted file as a change.
 - id: qortex-compat
   name: contracts stay compatible
   description: Fails if the commit breaks documents or code that worked before it.

@@ -156,7 +156,10 @@ def reading(path: StrPath, *, is_urgent: bool = True) -> Iterator[sqlite3.Connec
     """One snapshot of a file, on any disk. An urgent reader would rather miss a write than wait."""
     uri = "file:" + os.fspath(path).replace("%", "%25").replace("?", "%3F").replace("#", "%23")
     timeout = _READER_SECONDS if is_urgent else BUSY_SECONDS
-    with _explained(path), closing(sqlite3.connect(f"{uri}?mode=rw", timeout, uri=True)) as db:
+    with (
+        _explained(path),
+        closing(sqlite3.connect(f"{uri}?mode=rw", timeout=timeout, uri=True)) as db,
+    ):
         db.row_factory = sqlite3.Row
         try:
             db.execute("PRAGMA query_only = ON")
