@@ -91,7 +91,7 @@ def lowest(session: nox.Session) -> None:
 def edited(session: nox.Session) -> None:
     """Add to the contracts in a clone, generate, and run the checks there with `lowest`."""
     install(session, "test")
-    clone, build = Path(session.create_tmp(), "clone").absolute(), Path("build").absolute()
+    clone, build = Path("build/edited").absolute(), Path("build").absolute()
     shutil.rmtree(clone, ignore_errors=True)
     session.run("git", "clone", "--quiet", ".", clone, external=True)
     (clone / "build").mkdir()

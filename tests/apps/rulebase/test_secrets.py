@@ -112,6 +112,10 @@ def test_name_that_holds_a_secret_stays_distinct_and_the_same():
     assert (len({*names}), names[3], BODY in str(names)) == (3, "ci", False)
 
 
+def test_no_part_is_left_of_a_token_that_is_joined_to_another():
+    assert redact(f"AKIAZ7Q2XT3MK4VLP5RWeyJ{BODY}.eyJ{BODY}.{BODY}.json") == "[redacted].json"
+
+
 @given(st.lists(st.sampled_from([*TOKENS, "password", "=", ": ", "'", '"', " ", "a1", "://", "@"])))
 def test_redacting_again_changes_nothing(pieces):
     once = redact("".join(pieces))

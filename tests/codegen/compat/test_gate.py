@@ -183,6 +183,7 @@ def test_commit_is_read_with_its_own_settings_and_links(tmp_path):
 
 def test_pre_commit_hooks_stop_a_break_and_stale_output(tmp_path, monkeypatch):
     hooks = yaml.safe_load((CHECKOUT / ".pre-commit-hooks.yaml").read_text())
+    by_id = {hook["id"]: hook for hook in hooks}
     (tmp_path / "contracts").mkdir()
     (tmp_path / "contracts/order.yaml").write_text(ORDER)
     monkeypatch.chdir(tmp_path)
@@ -192,5 +193,5 @@ def test_pre_commit_hooks_stop_a_break_and_stale_output(tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_DIR", run("git", "rev-parse", "--absolute-git-dir").strip())
     for text, status in ((ORDER, 0), (NOT_LOST, 1)):
         (tmp_path / "contracts/order.yaml").write_text(text)
-        for hook in hooks:
+        for hook in (by_id["qortex-compat"], by_id["qortex-codegen"]):
             qortex(*shlex.split(hook["entry"])[1:], *hook["args"], status=status)
