@@ -82,7 +82,7 @@ def doctor(context: click.Context, line: str | None, as_json: bool) -> None:
 def _judge(line: str, as_json: bool) -> int:
     call = Call(line)
     call.folder = os.getcwd()
-    verdict = hooks.Verdict(call, call.folder)
+    verdict = hooks.Ruling(call, call.folder)
     rules = [
         {"id": rule_id, "rule": rule["rule"], "guard": rule["guard"]}
         for (_, rule_id), rule in verdict.broken.items()

@@ -3,7 +3,7 @@
 from qortex.agents.clients import CLIENTS as CLIENTS
 from qortex.hooks.doctor import Diagnosis as Diagnosis
 from qortex.hooks.doctor import diagnose as diagnose
-from qortex.hooks.guards import Verdict as Verdict
+from qortex.hooks.guards import Ruling as Ruling
 from qortex.hooks.guards import is_guarded as is_guarded
 from qortex.hooks.running import run_hook as run_hook
 from qortex.hooks.scanning import find_transcripts as find_transcripts

@@ -36,7 +36,7 @@ _NOT_THE_COMMANDS_FAULT = re.compile(
 )
 _TIMED_OUT = 124
 
-Change = tuple[list[Command], list[Command]]
+Correction = tuple[list[Command], list[Command]]
 
 
 def failures_in(transcript: Transcript, checkout: str) -> dict[Call, Failure]:
@@ -70,7 +70,7 @@ def _own_error(call: Call) -> str:
     return "" if is_excused and not _WRONG_USAGE.search(error) else error
 
 
-def _fix_for(failed: Call, error: str, later_calls: list[Call]) -> Change | None:
+def _fix_for(failed: Call, error: str, later_calls: list[Call]) -> Correction | None:
     """The commands that failed, and those that worked. With an edit between, the edit did that."""
     before = _work(split_line(failed.command), error)
     for later in later_calls:
@@ -108,7 +108,7 @@ def _work(commands: list[Command], error: str) -> list[Command]:
     return [each for each in commands if each.program not in ignored][:_MOST_COMMANDS]
 
 
-def _replacement(before: list[Command], after: list[Command], error: str) -> Change | None:
+def _replacement(before: list[Command], after: list[Command], error: str) -> Correction | None:
     """The two forms of the command that was most plainly rewritten."""
     kept = {each.text for each in before} & {each.text for each in after}
     pairs = [
@@ -122,7 +122,7 @@ def _replacement(before: list[Command], after: list[Command], error: str) -> Cha
     return ([best[1]], [best[2]]) if best and best[0] >= least else None
 
 
-def _preparation(before: list[Command], after: list[Command]) -> Change | None:
+def _preparation(before: list[Command], after: list[Command]) -> Correction | None:
     """As `_replacement`, if the same commands ran after a new step such as `mise trust`."""
     old, new = [each.text for each in before], [each.text for each in after]
     edits = any(each.edits() for each in after[: -len(old)])

@@ -26,7 +26,7 @@ _TOO_LARGE = (
 _LONGEST_REASON = 9_000
 
 
-class Verdict:
+class Ruling:
     """`broken` has the rules that forbid a call, by their project and id."""
 
     def __init__(self, call: Call, folder: str, reach: Reach | None = None) -> None:
@@ -57,7 +57,7 @@ def check(reach: Reach, event: Json) -> Json | None:
     call = reach.client.call_in(event)
     if not (call.command or call.is_edit):
         return None
-    verdict = Verdict(call, event["cwd"], reach)
+    verdict = Ruling(call, event["cwd"], reach)
     if verdict.broken:
         try:
             count_denials([*verdict.broken])

@@ -29,7 +29,7 @@ class SetupError(InteropError):
     """There is nothing to set up here."""
 
 
-class Change(Struct):
+class ClientChange(Struct):
     """What became of a client's `files`. `left_to_do` is a step that only the person may take."""
 
     client: str
@@ -40,7 +40,7 @@ class Change(Struct):
 
 def set_up(
     names: Sequence[str] = (), folder: StrPath | None = None, *, renamed: bool = False
-) -> list[Change]:
+) -> list[ClientChange]:
     """Have the hooks of these clients act here, or else those of each that is found.
 
     If the checkout's origin has changed, `renamed` says that it is still the same project.
@@ -79,11 +79,11 @@ def set_up(
         for project in {place.project, project_at(str(root)).id}:
             replace_file(Path(mark_of(client, project)), b"", durable=True)
         state = "set up" if is_new else "already set up"
-        changes.append(Change(name, state, _shown(files, root), client.trust))
+        changes.append(ClientChange(name, state, _shown(files, root), client.trust))
     return changes
 
 
-def take_down(names: Sequence[str] = (), folder: StrPath | None = None) -> list[Change]:
+def take_down(names: Sequence[str] = (), folder: StrPath | None = None) -> list[ClientChange]:
     """Undo `set_up` for these clients, or else for all. The stores keep what they hold.
 
     A client's hooks leave the person's settings with the last repository that uses them.
@@ -115,7 +115,7 @@ def take_down(names: Sequence[str] = (), folder: StrPath | None = None) -> list[
         if unregister_server(name, root):
             files.append(root / client.server_file)
         if files or was_marked:
-            changes.append(Change(name, "removed", _shown(files, root)))
+            changes.append(ClientChange(name, "removed", _shown(files, root)))
     if was_set_up and not _has_a_client(known, root):
         Buildlog().read_instructions(False, folder=root)
         for mark in _old_marks(known):

@@ -12,7 +12,10 @@ const PRELUDE = [
   "declare function $holds<_ extends true>(): void;",
 ];
 
-const index = JSON.parse(readFileSync(new URL("node_modules/shipped/schemas/index.json", import.meta.url)));
+const index = JSON.parse(
+  readFileSync(new URL("node_modules/shipped/schemas/index.json", import.meta.url)),
+);
+// biome-ignore lint/performance/noDynamicNamespaceImportAccess: the driver is never bundled.
 const contracts = new Map(Object.entries(index).map(([name, { type }]) => [name, shipped[type]]));
 
 function roundTrip({ contract, path }) {
