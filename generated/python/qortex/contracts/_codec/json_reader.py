@@ -20,6 +20,7 @@ _OVERFLOW = "too large for a 64-bit float"
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789+E", b"0000000000e")
 _LONG_EXPONENT = re.compile(rb"e000+(?![^\s,\]}])")
 _MANY_DIGITS = b"0" * 200
+_STARTS_NO_NODE = bytes(set(range(256)) - set(b",:[{"))
 
 
 def decode(raw: bytes) -> str:
@@ -72,7 +73,7 @@ def has_too_many_nodes(raw: bytes) -> bool:
     """Counts before parsing, since 16 MiB of `[],` would take 400 MB to parse."""
 
     def nodes(structure: bytes) -> int:
-        return 1 + sum(map(structure.count, b",:[{"))
+        return 1 + len(structure.translate(None, _STARTS_NO_NODE))
 
     # Each node but the last takes two bytes or more.
     if len(raw) <= 2 * limits.MAX_NODES or nodes(raw) <= limits.MAX_NODES:
