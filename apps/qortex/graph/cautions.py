@@ -33,18 +33,20 @@ class Opposites:
     """Finds which of some rules advise the reverse of another."""
 
     def __init__(self, rules: Sequence[Rule]) -> None:
-        self._by_words = defaultdict[tuple[str, ...], list[tuple[int, str]]](list)
+        # By whether a text asks for the words or forbids them, and then by the words.
+        self._by_side = defaultdict[tuple[object, ...], list[tuple[int, str]]](list)
         for index, rule in enumerate(rules):
             for text in _advice(rule):
-                for words in filter(None, stance(text)):
-                    self._by_words[*words].append((index, text))
+                for side, words in enumerate(stance(text)):
+                    if words:
+                        self._by_side[side, *words].append((index, text))
 
     def of(self, rule: Rule) -> list[int]:
         found = {
             index
             for text in _advice(rule)
-            for words in stance(text)
-            for index, other in self._by_words.get((*words,), ())
+            for other_side, words in enumerate(reversed(stance(text)))
+            for index, other in self._by_side.get((other_side, *words), ())
             if reverses(text, other)
         }
         return sorted(found)

@@ -5,7 +5,6 @@ import time
 from bisect import bisect_right
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -81,11 +80,9 @@ def draft_seed(
     top: int | None = None,
 ) -> dict[str, Any]:
     """All of a seed that follows from the graph's content."""
-    scored = best_first(db, active_rows(db, domain))
+    scored = best_first(db, active_rows(db, domain, with_derived=edges))[:top]
     stored = zip(stored_rules(each.body for each in scored), scored, strict=True)
-    ranked = (_projected(rule, each.evidence, enrich) for rule, each in stored)
-    wanted = (each for each in ranked if edges or each["provenance"]["derivation"] != "derived")
-    rules = [*islice(wanted, top)]
+    rules = [_projected(rule, each.evidence, enrich) for rule, each in stored]
     metadata: dict[str, Any] = {"source": "qortex", "source_version": VERSION, "rule_count": 0}
     seed = {"persona": persona, "version": 1, "rules": [], "metadata": metadata}
     get_contract(Seed).checked(seed)

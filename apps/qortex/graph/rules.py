@@ -171,7 +171,7 @@ def show_rule(store: Store, name: str) -> RuleStory:
 
 
 def active_rows(
-    db: sqlite3.Connection, domain: str | None, *, with_own: bool = False
+    db: sqlite3.Connection, domain: str | None, *, with_own: bool = False, with_derived: bool = True
 ) -> list[sqlite3.Row]:
     """Each active rule once, in the order of its source.
 
@@ -181,8 +181,9 @@ def active_rows(
     rows = db.execute(
         """SELECT id, domain, confidence, body FROM active_rules
         WHERE ifnull(:domain, domain) = domain AND (:with_own OR project IS NULL)
+            AND (:with_derived OR json_extract(body, '$.provenance.derivation') != 'derived')
         ORDER BY source_number, position""",
-        {"domain": domain, "with_own": with_own},
+        {"domain": domain, "with_own": with_own, "with_derived": with_derived},
     )
     return [*{row["body"]: row for row in rows}.values()]
 
