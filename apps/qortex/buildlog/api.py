@@ -47,11 +47,13 @@ class Buildlog(BuildlogStore):
     backup = backup.backup
 
     # These two change the graph's store as well, and only the graph knows what it must publish.
-    def erase_texts(self, texts: Iterable[str], *, dry_run: bool = False) -> Erasure:
+    def erase_texts(
+        self, texts: Iterable[str], *, dry_run: bool = False, force: bool = False
+    ) -> Erasure:
         """As `Graph.erase_texts`."""
         from qortex.graph import Graph
 
-        return Graph(self.root).erase_texts(texts, dry_run=dry_run)
+        return Graph(self.root).erase_texts(texts, dry_run=dry_run, force=force)
 
     def restore(self, folder: StrPath) -> list[Path]:
         """As `Graph.restore`."""

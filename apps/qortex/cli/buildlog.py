@@ -1,6 +1,7 @@
 """`qortex buildlog`."""
 
 import sys
+from functools import partial
 from typing import Any, BinaryIO, get_args
 
 import click
@@ -17,7 +18,6 @@ from qortex.cli.framework import Group, json_option
 from qortex.cli.outcomes import reporter
 from qortex.cli.output import count, progress, say, say_json, say_table, warn
 from qortex.contracts import Severity
-from qortex.graph import NeedsConsent
 from qortex.interop import MAX_DOCUMENT_BYTES, parse_json
 
 domain_option = click.option(
@@ -92,15 +92,7 @@ def erase(dry_run: bool, yes: bool, as_json: bool) -> None:
     """Erase whatever holds the text on stdin from both stores, and never serve it again."""
     from qortex.cli.rules import tell_of_erasure
 
-    tool, texts = end.Buildlog(), [sys.stdin.read()]
-
-    def change(force: bool) -> end.Erasure:
-        held = [] if force else tool.erase_texts(texts, dry_run=True).rules
-        if guards := {each.id: each.rule for each in held if each.is_guarded}:
-            raise NeedsConsent("these guards hold the text, and would be erased for good", guards)
-        return tool.erase_texts(texts, dry_run=dry_run)
-
-    erasure = with_consent(change, yes or dry_run)
+    erasure = with_consent(partial(end.erase_texts, [sys.stdin.read()], dry_run=dry_run), yes)
     if as_json:
         say_json(erasure)
     else:

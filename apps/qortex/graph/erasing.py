@@ -11,26 +11,32 @@ from qortex._rulebase.database import GraphStore, Store, column, transaction
 from qortex._rulebase.erased import ErasedTexts, Tombstone, keep_beside
 from qortex._rulebase.errors import InvalidArgument, StoreError
 from qortex._rulebase.identity import plain_wording
-from qortex._rulebase.sweeping import Erasure, compact, sweep
+from qortex._rulebase.sweeping import ErasedRule, Erasure, compact, sweep
 from qortex._system.files import open_regular
 from qortex.graph.pruning import prune_unclean
 from qortex.graph.publishing import sync
+from qortex.graph.rules import NeedsConsent
 
 SHORTEST_TEXT = 4
 _CHUNK, _OVERLAP = 2**24, 2**16
-# How JSON and YAML write a character, or break a long line.
-_ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})+|\\[ntr]|\\\r?\n *|\\(.)|'(')")
+# How JSON and YAML write a character, or break a long line. Each branch starts with a literal,
+# which lets `re` skip the text between escapes.
+_ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}(?:\\u[0-9a-fA-F]{4})*|[ntr]|\r?\n *|(.))|'(')")
 
 
-def erase_texts(store: Store, texts: Iterable[str], *, dry_run: bool = False) -> Erasure:
+def erase_texts(
+    store: Store, texts: Iterable[str], *, dry_run: bool = False, force: bool = False
+) -> Erasure:
     """Erase whatever holds any of the texts, keep those out from now on, and list what is left.
 
     Letter case, Unicode form and spacing do not matter. Each call also finishes any that was cut
     short, and one without texts only does that. With `dry_run`, it only counts and lists.
+    Unless `force`, it raises `NeedsConsent` if a guard would be erased.
     """
-    wordings = [*map(plain_wording, argument([*texts], list[str], "texts"))]
-    if any(len(each) < SHORTEST_TEXT for each in wordings):
-        raise InvalidArgument(f"a text to erase needs at least {SHORTEST_TEXT} characters")
+    wordings = _wordings(texts)
+    rules = rules_that_hold(store, wordings) if wordings and not (force or dry_run) else []
+    if guards := {each.id: each.rule for each in rules if each.is_guarded}:
+        raise NeedsConsent("these guards hold the text, and would be erased for good", guards)
     found = _erase_from_stores(store, wordings, dry_run=dry_run)
     if not dry_run:
         sync(store)
@@ -39,6 +45,18 @@ def erase_texts(store: Store, texts: Iterable[str], *, dry_run: bool = False) ->
         found.deleted = [*map(str, prune_unclean(store, only=lambda path: str(path) in held))]
     found.copies = sorted(filter(os.path.exists, held))
     return found
+
+
+def rules_that_hold(store: Store, texts: Iterable[str]) -> list[ErasedRule]:
+    """The rules of a person's that erasing the texts would remove."""
+    return _erase_from_stores(store, _wordings(texts), dry_run=True).rules
+
+
+def _wordings(texts: Iterable[str]) -> list[str]:
+    wordings = [*map(plain_wording, argument([*texts], list[str], "texts"))]
+    if any(len(each) < SHORTEST_TEXT for each in wordings):
+        raise InvalidArgument(f"a text to erase needs at least {SHORTEST_TEXT} characters")
+    return wordings
 
 
 def _erase_from_stores(store: Store, wordings: Sequence[str], *, dry_run: bool) -> Erasure:

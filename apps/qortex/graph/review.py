@@ -19,7 +19,7 @@ from qortex._rulebase.sweeping import Erasure
 from qortex._system.text import printable
 from qortex.contracts import Guard, Rule
 from qortex.graph.domains import add_domains, check_domain
-from qortex.graph.erasing import erase_texts
+from qortex.graph.erasing import erase_texts, rules_that_hold
 from qortex.graph.projects import home_projects, learners, resolve_project
 from qortex.graph.proposals import record
 from qortex.graph.rules import NeedsConsent, UnknownRule, resolve
@@ -108,10 +108,10 @@ def erase_rules(
     with store.open() as db:
         chosen = _proposed_ids(db, ids)
         texts = {rule["rule"] for each in chosen for rule in _wordings(db, each)} - {ERASED}
-    held = [] if force else erase_texts(store, texts, dry_run=True).rules
+    held = [] if force else rules_that_hold(store, texts)
     if others := {each.id: each.rule for each in held if each.id not in chosen}:
         raise NeedsConsent("these rules hold the same words, and would be erased for good", others)
-    return reject_rules(store, chosen), erase_texts(store, texts)
+    return reject_rules(store, chosen), erase_texts(store, texts, force=True)
 
 
 def remove_rules(store: Store, ids: Iterable[str], domain: str | None = None) -> int:

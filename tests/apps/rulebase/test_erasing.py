@@ -225,6 +225,8 @@ def test_secret_that_names_a_session_is_not_stored_and_still_finds_it():
 def test_guard_is_erased_only_with_consent():
     add(curated({"rule": "Never git push --force", "guard": {"commands": ["git push -f"]}}))
     assert "Never git" in command("buildlog", "erase", stdin="push --force", status=1).stderr
+    with pytest.raises(graph.NeedsConsent, match="Never git"):
+        buildlog.erase_texts(["push --force"])
     assert len(graph.list_rules()) == 1
     command("buildlog", "erase", "--yes", stdin="push --force")
     assert graph.list_rules() == []
