@@ -27,9 +27,15 @@ def pydantic_model(bench, contract):
     return runpy.run_path(str(models))[contract.type.__name__]
 
 
+def collect():
+    """Else a full collection of one job's garbage can fall to the other in every round."""
+    gc.collect()
+    gc.enable()
+
+
 def best_times(jobs):
     """The least CPU time of each job, over rounds in which they take turns."""
-    timers = [timeit.Timer(job, gc.enable, time.process_time) for job in jobs]
+    timers = [timeit.Timer(job, collect, time.process_time) for job in jobs]
     calls = max(1, int(0.02 / min(timers[0].repeat(3, 1))))
     rounds = [[timer.timeit(calls) / calls for timer in timers] for _ in range(9)]
     return map(min, zip(*rounds, strict=True))
