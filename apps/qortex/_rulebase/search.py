@@ -25,11 +25,12 @@ _IMAGINED_RULES = 300
 # The cosine from which a match is clear. It was set on real prompts, as were the weights.
 _CLEAR = 0.25
 _WEIGHT_OF_DETAIL = 0.5
+_WEIGHT_OF_PART_OF_A_NAME = 0.4
 _WEIGHT_OF_EVERYDAY_WORD = 0.6
 _WEIGHT_OF_UNKNOWN_WORD = 0.6
 
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_ASCII_SEPARATORS = re.compile(r"[\x00-/:-`{-\x7f]+")
+_ASCII_SEPARATORS = re.compile(r"[\x00-/:-@\[-`{-\x7f]+")
 _FILE_ENDING = re.compile(r"(?<=\w)\.(\w+)")
 _KIND_OF_FILE = {
     ending: kind
@@ -79,11 +80,15 @@ def index_rule(
     `detail` is the rest of what is served with it, such as its rationale and context. `history`
     is the paths and descriptions of the mistakes that it mended.
     """
-    texts = {"rule": rule, "detail": detail, "history": history}
+    columns = {
+        "rule": _whole_words(rule),
+        "detail": words(detail) + _parts_of_names(rule),
+        "history": words(history),
+    }
     db.execute(
         """REPLACE INTO rule_words (rowid, rule, detail, history)
         VALUES (:number, :rule, :detail, :history)""",
-        {"number": number} | {column: " ".join(words(text)) for column, text in texts.items()},
+        {"number": number} | {column: " ".join(found) for column, found in columns.items()},
     )
 
 
@@ -118,12 +123,13 @@ def clear_matches(db: sqlite3.Connection, task: str, among: Collection[int]) -> 
     ).fetchall()
     if not rows:
         return []
-    asked = words(task[:_MOST_TASK_CHARACTERS])
+    task = task[:_MOST_TASK_CHARACTERS]
+    asked, parts = _whole_words(task), _parts_of_names(task)
     known = [word for _, rule, detail in rows for word in f"{rule} {detail}".split()]
-    stem_of = stems([*asked, *known, *_EVERYDAY.split()])
+    stem_of = stems([*asked, *parts, *known, *_EVERYDAY.split()])
     everyday = {stem_of[word] for word in _EVERYDAY.split()}
     [[size]] = db.execute("SELECT count(*) FROM rule_words_docsize")
-    holders = _holders(db, {stem_of[word] for word in asked})
+    holders = _holders(db, {stem_of[word] for word in asked + parts})
 
     def rarity(count: int) -> float:
         return math.log((size + _IMAGINED_RULES) / (count + 0.5))
@@ -137,7 +143,7 @@ def clear_matches(db: sqlite3.Connection, task: str, among: Collection[int]) -> 
             for stem in map(stem_of.__getitem__, some_words)
         }
 
-    wanted, rare_word = vector(asked), rarity(1)
+    wanted, rare_word = vector(parts, _WEIGHT_OF_PART_OF_A_NAME) | vector(asked), rarity(1)
     # A prompt of one word, such as "continue", is also about whatever came before it.
     length = math.hypot(*wanted.values(), rare_word / 2)
     cosines = {}
@@ -155,11 +161,11 @@ def clear_matches(db: sqlite3.Connection, task: str, among: Collection[int]) -> 
 
 
 def words(text: str) -> list[str]:
-    """The words of prose and code that carry meaning. `retryCount` and `retry_count` are two."""
-    if not text.isascii():
-        text = "".join(map(_set_apart, unicodedata.normalize("NFKC", text)))
-    found = _ASCII_SEPARATORS.split(_CAMEL_HUMP.sub(" ", text).lower())
-    return [x for x in found if (len(x) > 1 or _is_a_word_alone(x)) and x not in _STOP_WORDS]
+    """The words of prose and code that carry meaning.
+
+    `GitHub` gives `github`, as people also type it, and then `git` and `hub`, as `git_hub` does.
+    """
+    return _whole_words(text) + _parts_of_names(text)
 
 
 def stems(all_words: Iterable[str]) -> dict[str, str]:
@@ -174,6 +180,19 @@ def stems(all_words: Iterable[str]) -> dict[str, str]:
         )
         found = dict(db.execute("SELECT doc, term FROM stems").fetchall())
     return {word: found.get(number, word) for number, word in enumerate(distinct)}
+
+
+def _whole_words(text: str) -> list[str]:
+    if not text.isascii():
+        text = "".join(map(_set_apart, unicodedata.normalize("NFKC", text)))
+    found = _ASCII_SEPARATORS.split(text.lower())
+    return [x for x in found if (len(x) > 1 or _is_a_word_alone(x)) and x not in _STOP_WORDS]
+
+
+def _parts_of_names(text: str) -> list[str]:
+    """The words within those that are written in camel case."""
+    names = map(_CAMEL_HUMP.split, _ASCII_SEPARATORS.split(text))
+    return _whole_words(" ".join(part for name in names if len(name) > 1 for part in name))
 
 
 def _task_words(task: str) -> list[str]:

@@ -101,6 +101,31 @@ def test_word_is_not_cut_at_its_marks(index_of, rule, task, other):
     assert search.relevance(db, other, range(6)) == {}
 
 
+@pytest.mark.parametrize("in_rule", ["GraphQL", "graphql", "GRAPHQL"])
+@pytest.mark.parametrize("in_task", ["GraphQL", "graphql", "Graphql"])
+def test_name_matches_however_it_is_capitalised(index_of, in_rule, in_task):
+    db = index_of(f"Batch the loads of {in_rule}", *OTHERS)
+    assert search.clear_matches(db, f"move this to {in_task}", range(6)) == [0]
+
+
+def test_file_ending_finds_the_rule_that_names_its_language(index_of):
+    db = index_of("Turn on strict mode in TypeScript", *OTHERS)
+    assert [*search.relevance(db, "src/cart.ts", range(6))] == [0]
+
+
+def test_wordings_that_differ_in_capitals_are_one_group():
+    assert cluster(["Prefer PostgreSQL", "Prefer postgresql", *OTHERS])[:2] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("task", "matches"),
+    [("what should we do about findSessionIndex?", []), ("fix createPostgresIndex", [0])],
+)
+def test_one_part_of_an_identifier_is_no_match(index_of, task, matches):
+    db = index_of("Create Postgres indexes concurrently", *OTHERS)
+    assert search.clear_matches(db, task, range(6)) == matches
+
+
 @given(st.text() | st.text(alphabet='"*^:-() NEAROTD'))
 def test_task_is_never_read_as_a_query(index_of, task):
     found = search.relevance(index_of(PAYMENTS), f"{task} payment"[-50:], [0])
