@@ -215,14 +215,19 @@ def _examine(db: sqlite3.Connection, records: list[RuleRecord]) -> None:
     ).fetchall()
     ages = {row["id"]: row["age"] for row in others}
     opposites = Opposites([as_rule(row["body"]) for row in others])
+    pairs = []
     for record in records:
         own = record.rule.provenance.id
         record.cautions = cautions(record.rule)
         for row in map(others.__getitem__, opposites.of(record.rule)):
             if row["id"] != own and row["age"] <= ages.get(own, 0):
-                [other] = _records(db, _scored(db, [row]), row["state"])
-                if _share_a_project(record, other):
-                    record.opposes.append(other)
+                pairs.append((record, row))
+    # All at once, since scoring reads the evidence of the whole store.
+    scores = _scored(db, [row for _, row in pairs]) if pairs else []
+    for (record, row), scored in zip(pairs, scores, strict=True):
+        [other] = _records(db, [scored], row["state"])
+        if _share_a_project(record, other):
+            record.opposes.append(other)
 
 
 def _share_a_project(one: RuleRecord, other: RuleRecord) -> bool:
