@@ -250,9 +250,9 @@ class Comparison:
 
     def _of_items(self, old: Schema, new: Schema, others: Around) -> Iterator[Difference]:
         fixed = tuple_length([old, new])
+        around = [_optional(inner for each in others for inner in _values_of(each))]
         for index in range(fixed + 1):
             before, after = schema_at(old, index), schema_at(new, index)
-            around = [_optional(inner for each in others for inner in _values_of(each))]
             for each in self._between(before, after, around):
                 yield each.at(index, "/*" if index == fixed else None)
 

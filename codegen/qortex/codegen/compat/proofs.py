@@ -23,7 +23,8 @@ class Prover:
     def __init__(self, old: dict[str, Schema], new: dict[str, Schema]) -> None:
         before, after = ({name: _bare(each) for name, each in d.items()} for d in (old, new))
         changed = {name for name in after if spelling(after[name]) != spelling(before.get(name))}
-        uses = {name: DefinitionTable(after).names_in(spelling(after[name])) for name in after}
+        table = DefinitionTable(after)
+        uses = {name: table.names_in(spelling(after[name])) for name in after}
         while users := {
             name for name in after.keys() - changed if changed.intersection(uses[name])
         }:
