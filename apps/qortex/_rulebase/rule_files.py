@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from qortex._codec.plain import OTHER_FIELDS
 from qortex._rulebase.database import to_json
 from qortex._rulebase.identity import digest, identity_key, plain_wording
 from qortex._system.files import StrPath
@@ -25,7 +26,7 @@ logger = logging.getLogger("qortex.rules")
 
 def declared_fields(form: type[msgspec.Struct]) -> list[str]:
     """The fields that a generated type has from its contract."""
-    return [name for name in form.__struct_fields__ if name != "other_fields"]
+    return [name for name in form.__struct_fields__ if name != OTHER_FIELDS]
 
 
 # A curated rule states these beside its text, and a seed's rule in its provenance.

@@ -20,6 +20,7 @@ from qortex._rulebase.projects import find_project
 from qortex._system.files import StrPath, replace_file
 from qortex._system.text import suggest
 from qortex.agents.clients import CLIENTS
+from qortex.agents.clients.codex import Codex
 from qortex.agents.formats import FORMATS, Format, spelled_out
 from qortex.agents.items import as_item
 from qortex.agents.loaded import loaded_files
@@ -30,7 +31,7 @@ from qortex.interop import InteropError
 _OPENING = "<!-- prettier-ignore-start -->\n\n## Rules\n"
 _CLOSING = "\n<!-- prettier-ignore-end -->"
 # Codex reads no more than this of all its files together, and no other file grows past it either.
-_MOST_BYTES = 32 * 1024
+_MOST_BYTES = Codex.instruction_bytes
 
 
 class NothingToRender(InteropError):

@@ -8,7 +8,7 @@ from qortex._rulebase.arguments import argument
 from qortex._rulebase.database import Store, to_json
 from qortex._rulebase.rule_files import INSTRUCTIONS
 from qortex._system.files import StrPath
-from qortex.buildlog.scope import stored_choice
+from qortex.buildlog.places import stored_choice
 from qortex.buildlog.visits import visit
 
 
@@ -22,7 +22,7 @@ class Scope(msgspec.Struct):
 def project_scope(store: Store, *, folder: StrPath | None = None) -> Scope:
     """The project's stored choice."""
     with visit(store, folder) as here:
-        return Scope(**stored_choice(here))
+        return Scope(**stored_choice(here.db, here.project))
 
 
 def set_project_scope(

@@ -11,8 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from qortex import buildlog  # Its errors are slow to load, and are loaded only to be caught.
 from qortex._rulebase.checkouts import rule_file_source, rule_file_state
 from qortex._rulebase.database import BuildlogStore, column, connect, version_of
-from qortex._system.text import printable
-from qortex.buildlog.places import Place, names_of
+from qortex.buildlog.places import Place, names_of, stored_choice
 from qortex.buildlog.visits import Visit, has_new_seeds
 
 TYPE_CHECKING = False
@@ -84,15 +83,14 @@ def guarded_rules(db: sqlite3.Connection, place: Place) -> list[RuleData]:
     shared += _pending_rules() if has_new_seeds(db) else []
 
     names = place.names | names_of(db, place.former)
-    query = "SELECT ifnull(choice, '{}') FROM projects WHERE id = :id"
-    choice = json.loads([*column(db, query, id=place.former or place.project), "{}"][0])
+    choice = stored_choice(db, place.former or place.project)
 
     def applies(rule: RuleData, persona: str | None) -> bool:
         if rule.get("projects"):
             return any(each.lower() in names for each in rule["projects"])
         # The project's choice does not hide what its own file says.
         chosen = {"domains": rule["provenance"]["domain"], "personas": persona}
-        return persona is None or all(own in (choice.get(k) or [own]) for k, own in chosen.items())
+        return persona is None or all(own in (choice[k] or [own]) for k, own in chosen.items())
 
     rules = [*((None, rule) for rule in own), *shared]
     return [rule for persona, rule in rules if rule.get("guard") and applies(rule, persona)]
@@ -115,7 +113,7 @@ def _last_good_rules(db: sqlite3.Connection, place: Place, *, is_broken: bool) -
         others = column(db, query, project=place.project, path=os.path.basename(name))
         name = [*others, name][0]
     query = "SELECT body FROM rules WHERE source = :name AND is_guarded"
-    return [*map(json.loads, column(db, query, name=printable(name)))]
+    return [*map(json.loads, column(db, query, name=name))]
 
 
 def _pending_rules() -> list[tuple[str, RuleData]]:

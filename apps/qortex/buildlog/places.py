@@ -128,6 +128,12 @@ def names_of(db: Connection, project: str | None) -> set[str]:
     return {*column(db, "SELECT name FROM project_names WHERE project = :id", id=project)}
 
 
+def stored_choice(db: Connection, project: str) -> dict[str, list[str]]:
+    """The domains and personas that a project has chosen. An empty list means all."""
+    choices = column(db, "SELECT choice FROM projects WHERE id = :id", id=project)
+    return {"domains": [], "personas": [], **json.loads(next(iter(choices), None) or "{}")}
+
+
 def address_of_project(db: Connection, project: str) -> str:
     """The host and path of its origin, or else its name."""
     query = "SELECT address FROM projects WHERE id = :id"

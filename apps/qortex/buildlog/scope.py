@@ -11,6 +11,7 @@ from qortex._rulebase.globs import covers
 from qortex._rulebase.identity import LESSON_PREFIX
 from qortex._rulebase.instructions import OVERRIDE
 from qortex._system.text import printable, suggest
+from qortex.buildlog.places import names_of, stored_choice
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -77,9 +78,7 @@ def rules_in_scope(
     )
     rules = _without_overridden(here, [*map(Candidate, rows)], local=local)
     rules = _without_reversed(here, rules) if local else rules
-    query = "SELECT name FROM project_names WHERE project = :project"
-    names = {*column(here.db, query, project=here.project)}
-    stored = stored_choice(here)
+    names, stored = names_of(here.db, here.project), stored_choice(here.db, here.project)
     chosen_domains, chosen_personas = domains or stored["domains"], personas or stored["personas"]
     if among is None:
         _warn_of_unknown("domain", chosen_domains, rules)
@@ -101,12 +100,6 @@ def rules_in_scope(
         met = {each for each in globs if not each or any(covers(each, file) for file in files)}
         rules = [each for each in rules if each.paths in met]
     return _each_once(_without_approved_lessons(here.db, rules)) if once else rules
-
-
-def stored_choice(here: Visit) -> dict[str, list[str]]:
-    """The domains and personas that the project has chosen. An empty list means all."""
-    choices = column(here.db, "SELECT choice FROM projects WHERE id = :id", id=here.project)
-    return {"domains": [], "personas": [], **json.loads(next(iter(choices), None) or "{}")}
 
 
 def in_checkout(here: Visit, paths: Iterable[str]) -> list[str]:

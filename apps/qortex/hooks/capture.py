@@ -48,6 +48,7 @@ def catch_up() -> None:
 def keep_lesson(client: HookedClient, folder: str, transcript: str, lesson: str) -> str:
     """Keep a lesson that a person typed, and return what to tell them."""
     from qortex._rulebase.errors import StoreError
+    from qortex._rulebase.secrets import REDACTED
     from qortex.buildlog.lessons import remember
     from qortex.buildlog.visits import Visit
 
@@ -62,7 +63,7 @@ def keep_lesson(client: HookedClient, folder: str, transcript: str, lesson: str)
     _hand_over_soon()
     if not kept:
         return "qortex did not keep that, since it is empty or has a text that was erased."
-    if kept[0].rule != lesson and "[redacted]" in kept[0].rule:
+    if kept[0].rule != lesson and REDACTED in kept[0].rule:
         return f"qortex kept that for this project, less what looked like a secret: {kept[0].rule}"
     return "qortex kept that for this project. `qortex review` can share it or take it back."
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
+from qortex._codec.limits import SAFE_INTEGER as SAFE_INTEGER
 from qortex.codegen.errors import ContractError as ContractError
 from qortex.codegen.settings import Settings
 
@@ -22,8 +23,6 @@ ANNOTATIONS = frozenset(
 ROLES = ("seed", "emission", "signal", "file")
 UNIONS = ("anyOf", "oneOf")
 OBJECT_KEYWORDS = frozenset({"properties", "patternProperties", "additionalProperties"})
-SAFE_INTEGER = 2**53 - 1
-"""The largest integer that a double tells from its neighbours."""
 
 _HOLDS_MAP = ("properties", "patternProperties", "dependencies", "definitions")
 _HOLDS_OTHERS = {

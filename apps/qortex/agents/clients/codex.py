@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 
+from qortex._rulebase.instructions import OVERRIDE
 from qortex.agents.clients.base import (
     COMMON_EVENTS,
     Has,
@@ -16,7 +17,6 @@ from qortex.agents.clients.base import (
 from qortex.agents.clients.calls import Call, text_of
 from qortex.agents.clients.transcripts import Transcript
 
-_OVERRIDE = "AGENTS.override.md"
 _PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)"
 _EXITED = r"(?s)^Process exited with code (\d{1,3})\n.*?^Output:\n?"
 
@@ -53,8 +53,8 @@ class Codex(HookedClient):
                     yield file, f'hooks.state."{key}".enabled'
 
     def instruction_files(self, folder: str, above: list[str], has: Has) -> list[str]:
-        override = f"{folder}/{_OVERRIDE}"
-        return [_OVERRIDE if has(override) and read_bytes(override).strip() else "AGENTS.md"]
+        override = f"{folder}/{OVERRIDE}"
+        return [OVERRIDE if has(override) and read_bytes(override).strip() else "AGENTS.md"]
 
     def call(self, tool: object, arguments: object) -> Call:
         """It also takes a patch through its shell."""
